@@ -1,12 +1,14 @@
 //! What a module declares, and what it hands back to the runner.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use finding::Finding;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::mask::Masker;
 
 /// An Ansible module. Its options and results are declared once, as types: validation, `--help` and `NAME.yml`
 /// all come from their schemas and doc comments.
@@ -19,6 +21,7 @@ pub trait Module {
     fn plan(options: Self::Options, run: &Run) -> Result<Plan<'_, Self::Results>, Failure>;
 
     /// The report for a person who runs the executable by hand; `None` lists the results as they are.
+    /// The runner prints the findings after either.
     fn report(_results: &Self::Results) -> Option<String> {
         None
     }
@@ -46,18 +49,34 @@ pub struct Secret(pub String);
 pub struct Run {
     /// For a module whose dry run has work of its own, such as verifying what it would install.
     pub check_mode: bool,
-    pub(crate) secrets: Mutex<Vec<String>>,
-    pub(crate) warnings: Mutex<Vec<String>>,
+    masker: Mutex<Masker>,
+    warnings: Mutex<Vec<String>>,
 }
 
 impl Run {
     /// Masks these texts wherever they appear in the reply.
     pub fn hide(&self, secrets: impl IntoIterator<Item = impl Into<String>>) {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).extend(secrets.into_iter().map(Into::into));
+        for secret in secrets {
+            let secret = secret.into();
+            self.masker().add(&secret);
+        }
+    }
+
+    /// Masks the secrets known so far in text that leaves by another way than the reply, such as a support bundle.
+    pub fn mask(&self, text: &str) -> String {
+        self.masker().prose(text)
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning.into());
+    }
+
+    pub(crate) fn masker(&self) -> MutexGuard<'_, Masker> {
+        self.masker.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -94,12 +113,14 @@ impl<'a, R> Plan<'a, R> {
 pub struct Failure {
     pub(crate) msg: String,
     pub(crate) findings: Vec<Finding>,
-    pub(crate) results: Map<String, Value>,
+    // Boxed to keep every `Result` that carries a failure small.
+    pub(crate) results: Box<Map<String, Value>>,
+    pub(crate) changed: bool,
 }
 
 impl Failure {
     pub fn new(msg: impl Into<String>) -> Self {
-        Self { msg: msg.into(), findings: Vec::new(), results: Map::new() }
+        Self { msg: msg.into(), findings: Vec::new(), results: Box::default(), changed: false }
     }
 
     /// The message spells out the findings of the worst severity; the reply lists them all.
@@ -118,8 +139,15 @@ impl Failure {
     #[must_use]
     pub fn with_results(mut self, results: &impl Serialize) -> Self {
         if let Ok(Value::Object(results)) = serde_json::to_value(results) {
-            self.results = results;
+            *self.results = results;
         }
+        self
+    }
+
+    /// Says that the node was changed before the failure. Only the module can know that.
+    #[must_use]
+    pub fn after_changes(mut self) -> Self {
+        self.changed = true;
         self
     }
 }
