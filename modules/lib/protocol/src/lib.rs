@@ -14,6 +14,7 @@ mod reply;
 mod report;
 mod runner;
 mod spec;
+mod typed;
 mod validate;
 
 pub use module::{About, Diff, Failure, Module, Plan, Run, Secret};

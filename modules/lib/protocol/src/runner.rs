@@ -9,7 +9,7 @@ use crate::arguments::Arguments;
 use crate::cli::{self, Format, Invocation, Request};
 use crate::module::{Failure, Module, Plan, Run};
 use crate::reply::Reply;
-use crate::{docs, output, spec, validate};
+use crate::{docs, output, spec, typed, validate};
 
 /// Runs module `M` as the process's command line asks.
 pub fn main<M: Module>() -> ExitCode {
@@ -48,7 +48,7 @@ fn execute<M: Module>(arguments: Arguments, format: Format, run: &Run) -> Result
     let wants_diff = arguments.diff;
     let spec = spec::options::<M::Options>();
     let options = validate::validate(&M::ABOUT, &spec, arguments, run).map_err(Failure::new)?;
-    let options = spec::deserialize(options).map_err(|rejection| Failure::new(validate::explain(&spec, rejection)))?;
+    let options = typed::build(&spec, options).map_err(Failure::new)?;
 
     let Plan { mut results, diffs, apply } = M::plan(options, run)?;
     let changed = apply.is_some();

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
+use crate::typed;
 
 /// One option or result.
 pub struct Field {
@@ -43,21 +45,9 @@ pub struct Choice {
     pub description: String,
 }
 
-/// Why serde refused the options.
-#[derive(PartialEq)]
-pub struct Rejection {
-    pub option: String,
-    pub reason: String,
-}
-
-pub fn deserialize<T: DeserializeOwned>(options: Value) -> Result<T, Rejection> {
-    serde_path_to_error::deserialize(options)
-        .map_err(|error| Rejection { option: error.path().to_string(), reason: error.inner().to_string() })
-}
-
 pub fn options<T: DeserializeOwned + JsonSchema>() -> Vec<Field> {
     let mut fields = fields(&schema::<T>(SchemaSettings::default().for_deserialize()));
-    probe_fields(&mut fields, &|options| deserialize::<T>(options).err());
+    typed::refine(&mut fields, &|options| typed::deserialize::<T>(&options).err());
     fields
 }
 
@@ -111,10 +101,13 @@ impl Kind {
             ["number"] => Self::Float,
             ["integer"] => {
                 let bound = |key: &str| schema[key].as_number()?.as_i128();
-                Self::Int {
-                    minimum: bound("minimum").unwrap_or(i64::MIN.into()),
-                    maximum: bound("maximum").unwrap_or(u64::MAX.into()),
-                }
+                let (lowest, highest) = match schema["format"].as_str() {
+                    Some("int32") => (i32::MIN.into(), i32::MAX.into()),
+                    Some("uint32") => (0, u32::MAX.into()),
+                    Some("uint64" | "uint") => (0, u64::MAX.into()),
+                    _ => (i64::MIN.into(), i64::MAX.into()),
+                };
+                Self::Int { minimum: bound("minimum").unwrap_or(lowest), maximum: bound("maximum").unwrap_or(highest) }
             }
             ["array"] => Self::List(Box::new(Self::new(&schema["items"]))),
             ["object"] if schema["properties"].is_object() => Self::Struct(fields(schema)),
@@ -194,31 +187,4 @@ fn choices(schema: &Value) -> Option<Vec<Choice>> {
 fn paragraphs(comment: &str) -> Vec<String> {
     let unwrapped = comment.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
     unwrapped.filter(|paragraph| !paragraph.is_empty()).collect()
-}
-
-/// Offers a value to one place in the options, and tells what serde has against it.
-type Probe<'a> = &'a dyn Fn(Value) -> Option<Rejection>;
-
-/// A schema calls a path, a version and plain text all "string". Their `Deserialize` tells them apart.
-fn probe_fields(fields: &mut [Field], probe: Probe) {
-    let when_empty = probe(Map::new().into());
-    for field in fields {
-        let probe = |value| probe(Value::from_iter([(field.name.clone(), value)]));
-        probe_kind(&mut field.kind, &probe);
-        if matches!(field.kind, Kind::Str) && !field.required {
-            let when_blank = probe("".into());
-            field.blank_is_absent = when_blank.is_some() && when_blank != when_empty;
-        }
-    }
-}
-
-fn probe_kind(kind: &mut Kind, probe: Probe) {
-    match kind {
-        Kind::Str if probe(true.into()).is_some_and(|refusal| refusal.reason.ends_with("expected path string")) => {
-            *kind = Kind::Path;
-        }
-        Kind::List(element) => probe_kind(element, &|value| probe(vec![value].into())),
-        Kind::Struct(fields) => probe_fields(fields, probe),
-        _ => {}
-    }
 }

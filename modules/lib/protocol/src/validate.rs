@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::arguments::Arguments;
 use crate::module::{About, Run};
-use crate::spec::{Choice, Field, Kind, Rejection};
+use crate::spec::{Choice, Field, Kind};
 use crate::{coerce, python};
 
 type Options = Map<String, Value>;
@@ -25,28 +25,6 @@ pub fn validate(about: &About, spec: &[Field], arguments: Arguments, run: &Run) 
     // Coercion can respell a secret or split it.
     hide_secrets(spec, &options, run)?;
     validator.out_of_range.map_or(Ok(options.into()), Err)
-}
-
-/// Serde quotes what it refuses, which may be a secret that only the module would have recognised.
-pub fn explain(spec: &[Field], Rejection { option, reason }: Rejection) -> String {
-    let quotes_value = reason.starts_with("invalid type: ") || reason.starts_with("invalid value: ");
-    let reason = match reason.rsplit_once(", expected ") {
-        Some((_, expected)) if quotes_value => format!("expected {expected}"),
-        _ if is_secret(spec, &option) => "it is not in the expected form".to_owned(),
-        _ => reason,
-    };
-    if option == "." {
-        format!("the options are invalid: {reason}")
-    } else {
-        format!("argument '{option}' is invalid: {reason}")
-    }
-}
-
-/// `path` is as in `nodes[2].token`.
-fn is_secret(spec: &[Field], path: &str) -> bool {
-    let (head, tail) = path.split_once('.').unwrap_or((path, ""));
-    let field = spec.iter().find(|field| head.split('[').next() == Some(&field.name));
-    field.is_some_and(|field| field.secret || field.kind.sub_fields().is_some_and(|fields| is_secret(fields, tail)))
 }
 
 /// Ansible looks for secrets first, so this is also where it first meets malformed sub-options.

@@ -36,10 +36,11 @@ pub fn repr(value: &Value) -> String {
 
 /// Rust turns to an exponent at the same sizes, but writes `1e16` and `1e-5` for `1e+16` and `1e-05`.
 fn float(number: f64) -> String {
-    let text = format!("{number:?}");
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+    let shortest = format!("{number:?}");
+    match shortest.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
         Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None => text,
+        // JSON's writer, like Python and unlike `Debug`, rounds a tie in the last digit to even.
+        None => Value::from(number).to_string(),
     }
 }
 
