@@ -77,9 +77,9 @@ link() {
 
 kubernetes() {
     local prefix=$cache/kubernetes-$KUBERNETES_VERSION
-    [[ $cache/bin/kubectl -ef $prefix/bin/kubectl ]] && return
+    [[ $cache/bin/kubelet -ef $prefix/bin/kubelet ]] && return
     conda_forge "$prefix" "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION"
-    link "$prefix/bin" kube-apiserver kubectl
+    link "$prefix/bin" kube-apiserver kubectl kubelet
 }
 
 etcd() {

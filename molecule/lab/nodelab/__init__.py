@@ -1,0 +1,1 @@
+"""A cluster of systemd containers on a closed network, for testing the role."""
