@@ -2,9 +2,23 @@
 //!
 //! Every read has a size limit and every wait a deadline.
 
+pub mod bundle;
+pub mod executable;
+pub mod installation;
+pub mod mounts;
+pub mod certificate;
 pub mod command;
+pub mod deadline;
+pub mod http;
+pub mod baseline;
+pub mod kube;
+pub mod net;
+pub mod node;
+pub mod process;
+pub mod systemd;
 mod error;
 pub mod root;
+pub mod settings;
 pub mod unit;
 pub mod write;
 

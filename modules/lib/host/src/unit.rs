@@ -52,6 +52,11 @@ pub fn is_enabled(root: &Root, name: &str) -> bool {
     root.read_link(Path::new("/etc/systemd/system/multi-user.target.wants").join(name)).is_some()
 }
 
+/// The drop-in that keeps this role's unit from starting on a node that has the other role.
+pub fn role_block(distribution: &Distribution, role: Role) -> PathBuf {
+    format!("/etc/systemd/system/{}.d/drover-other-role.conf", distribution.unit(role)).into()
+}
+
 /// Sorted by file name; of two with one name, the folder with the higher precedence wins.
 fn drop_ins(root: &Root, name: &str) -> Result<Vec<PathBuf>> {
     let mut by_name = BTreeMap::new();

@@ -153,6 +153,9 @@ faults! {
     SERVICE_CONFLICT = "service.conflict",
         "The unit of the other role is active.",
         "Give the node one role: stop and disable the other unit.";
+    SERVICE_STOPPED = "service.stopped",
+        "The unit is down, and no start is queued.",
+        "Start the unit.";
     SERVICE_CRASH_LOOP = "service.crash_loop",
         "RKE2 keeps exiting, for a reason with no id of its own.",
         "Fix what its last errors name.";
@@ -178,6 +181,12 @@ faults! {
     INSTALL_METHOD_CONFLICT = "install.method_conflict",
         "RKE2 was installed on this node by another method.",
         "Keep to the node's method, or uninstall first.";
+    INSTALL_DAMAGED = "install.damaged",
+        "The binary is cut short, is for another CPU, or does not run.",
+        "Install the release again.";
+    INSTALL_EXTRA_COPY = "install.extra_copy",
+        "The node has more than one RKE2 binary, so a shell may find another than the unit starts.",
+        "Remove the copies that are not in use.";
     VERSION_DOWNGRADE = "version.downgrade",
         "The wanted version is older than the node's.",
         "Choose a version that is not older. Going back a minor needs a snapshot from that minor.";
@@ -187,6 +196,15 @@ faults! {
     CLUSTER_UNKNOWN_SERVER = "cluster.unknown_server",
         "A server's state is unknown, so founding might make a second cluster.",
         "Make every server reachable, and run again.";
+    CLUSTER_UNKNOWN_AGENT = "cluster.unknown_agent",
+        "An agent's state is unknown, so the run leaves it out.",
+        "Make the agent reachable, and run again.";
+    CLUSTER_NO_SERVER = "cluster.no_server",
+        "Nodes are to join, but no server is up and none may be started.",
+        "Include the servers in the run. For a cluster that is managed elsewhere, give its join address and token.";
+    CLUSTER_DOWNTIME = "cluster.downtime",
+        "With fewer than three servers, etcd loses its quorum whenever one restarts.",
+        "Choose a quiet moment; running pods are not affected. Three servers restart with no downtime.";
     CLUSTER_SPLIT = "cluster.split",
         "The servers hold different cluster CAs: they are not one cluster.",
         "Decide which cluster to keep, uninstall the other's servers, and join them afresh.";

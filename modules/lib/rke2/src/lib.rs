@@ -1,12 +1,24 @@
 //! What Drover knows about RKE2, as data and pure functions. Nothing here does I/O.
 
+pub mod artifact;
+pub mod executable;
 pub mod arch;
+pub mod address;
+pub mod certificate;
+pub mod config;
+pub mod kube;
+pub mod restart;
+pub mod service;
 pub mod distribution;
 pub mod env;
 pub mod faults;
+pub mod registries;
+pub mod secrets;
+pub mod token;
 pub mod unit;
 pub mod version;
+pub mod yaml;
 
 pub use arch::Arch;
-pub use distribution::{Distribution, RKE2, Role};
+pub use distribution::{DataDir, Distribution, RKE2, Role};
 pub use version::Version;

@@ -1,0 +1,95 @@
+//! Remembers what a running RKE2 was started with, so that only a change of meaning calls for a restart.
+//!
+//! The record lives in /run and is only an aid: without it, the times of the files decide.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use rke2::Role;
+use rke2::restart::{self, Baseline, Input, Process, Reason};
+use rke2::token::Token;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::node::Node;
+use crate::systemd::Systemd;
+use crate::write::{Lock, write_file};
+use crate::{Result, Root, deadline};
+
+/// The inputs that the process started at `started_at`, in microseconds since 1970, has not seen.
+pub fn stale_inputs(node: &Node, started_at: u64) -> Vec<Reason> {
+    restart::stale_inputs(&inputs(node), load(node).as_ref(), started_at)
+}
+
+/// To be called just before any of the node's files is changed.
+pub fn keep(root: &Root, role: Role, lock: &Lock) -> Result<()> {
+    if !root.is_live() {
+        return Ok(());
+    }
+    let node = Node::read(root.clone(), Some(role));
+    let unit = Systemd::connect().and_then(|systemd| systemd.status(&node.unit_name())).ok();
+    match unit.filter(|unit| unit.main_pid.is_some()).and_then(|unit| unit.started_at) {
+        Some(time) => store(&node, &restart::baseline_before_change(&inputs(&node), load(&node).as_ref(), time), lock),
+        None => Ok(()),
+    }
+}
+
+/// To be called just before a start is queued.
+pub fn expect_start(node: &Node, lock: &Lock) -> Result<()> {
+    let fingerprint = inputs(node).into_iter().map(|input| (input.reason, input.digest)).collect();
+    store(node, &Baseline::new(Process::QueuedAt(deadline::now().as_micros() as u64), fingerprint), lock)
+}
+
+fn path(node: &Node) -> PathBuf {
+    format!("/run/drover/{}.baseline.json", node.distribution.unit_stem(node.role)).into()
+}
+
+fn load(node: &Node) -> Option<Baseline> {
+    serde_json::from_slice(&node.root.read(path(node)).ok()??).ok()
+}
+
+fn store(node: &Node, baseline: &Baseline, lock: &Lock) -> Result<()> {
+    write_file(&node.root, &path(node), 0o600, json!(baseline).to_string().as_bytes(), lock)
+}
+
+fn inputs(node: &Node) -> [Input; 3] {
+    let settings = &node.settings;
+    let registries = std::slice::from_ref(&settings.registries_source);
+    [
+        input(node, Reason::Config, config_meaning(node), &settings.config_sources),
+        input(node, Reason::Registries, json!(settings.registries), registries),
+        input(node, Reason::Environment, json!(settings.environment), &settings.env_sources),
+    ]
+}
+
+/// A token counts by its secret, and a server with none set uses the one in its data dir. A server needs `server`
+/// only to join, and one that fails to join exits and reads its config again.
+fn config_meaning(node: &Node) -> Value {
+    let mut entries = node.settings.config.entries();
+    let mut token = node.settings.token.clone();
+    if node.role == Role::Server {
+        entries.remove("server");
+        token = token.or_else(|| node.root.read_text(node.data_dir().token(Role::Server)).ok()?);
+    }
+    entries.remove("token");
+    let secret = token.and_then(|text| Some(Token::parse(text.trim()).ok()?.secret().to_owned()));
+    json!([entries, secret])
+}
+
+fn input(node: &Node, reason: Reason, mut meaning: Value, sources: &[PathBuf]) -> Input {
+    meaning.sort_all_objects();
+    let files: Vec<_> = sources.iter().filter_map(|path| node.root.metadata(path).ok()?).collect();
+    let micros =
+        |seconds: i64, nanos: i64| seconds.saturating_mul(1_000_000).saturating_add(nanos / 1000).max(0) as u64;
+    let last = |time: &dyn Fn(&Metadata) -> u64| files.iter().map(time).max();
+    // A removed file leaves its mark on the folder that held it.
+    let folders = sources.iter().filter_map(|path| node.root.metadata(path.parent()?).ok()?);
+    let touched = folders.chain(files.iter().cloned()).map(|file| micros(file.ctime(), file.ctime_nsec()));
+    Input {
+        reason,
+        digest: hex::encode(Sha256::digest(meaning.to_string())),
+        written_at: last(&|file| micros(file.mtime(), file.mtime_nsec())),
+        touched_at: touched.max(),
+    }
+}
