@@ -33,6 +33,7 @@ impl<'a> Fleet<'a> {
                     state,
                     config: given.config.as_ref().filter(|_| given.managed),
                     wanted: options.version.as_ref().filter(|_| given.managed),
+                    join_url: join_url(given.join_address.as_deref()).or(join_url(options.join_address.as_deref())),
                     restart_requested: options.restart,
                 }),
                 None => fleet.unknown.push(given),
@@ -71,16 +72,19 @@ impl<'a> Fleet<'a> {
         already_founding.or(self.managed(Role::Server).next()).filter(|node| node.managed)
     }
 
-    pub fn join_url(&self) -> Option<String> {
-        match self.options.join_address.as_deref().map(str::trim)? {
-            "" => None,
-            url if url.contains("://") => Some(url.to_owned()),
-            // An IPv6 address has colons too, but more than one and no bracket before the last.
-            address if address.contains("]:") || address.matches(':').count() == 1 => {
-                Some(format!("https://{address}"))
-            }
-            host => Some(https_url(host, RKE2.supervisor_port)),
-        }
+    pub fn has_cni(&self) -> bool {
+        let cni = self.of(Role::Server).find_map(|node| node.shared_settings()?.get("cni"));
+        !cni.is_some_and(|names| names.split(',').any(|name| name == "none"))
+    }
+}
+
+fn join_url(address: Option<&str>) -> Option<String> {
+    match address?.trim() {
+        "" => None,
+        url if url.contains("://") => Some(url.to_owned()),
+        // An IPv6 address has colons too, but more than one and no bracket before the last.
+        address if address.contains("]:") || address.matches(':').count() == 1 => Some(format!("https://{address}")),
+        host => Some(https_url(host, RKE2.supervisor_port)),
     }
 }
 
@@ -91,6 +95,8 @@ pub struct Node<'a> {
     pub state: &'a State,
     config: Option<&'a PendingConfig>,
     pub wanted: Option<&'a Version>,
+    /// Where the user wants it to join.
+    pub join_url: Option<String>,
     restart_requested: bool,
 }
 

@@ -33,11 +33,12 @@ impl Module for ClusterPlan {
     type Options = Options;
     type Results = Results;
 
-    fn plan(options: Options, _: &Run) -> Result<Plan<'_, Results>, Failure> {
+    fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let results = decide(&options);
         if results.findings.iter().any(Finding::is_error) {
             return Err(Failure::from_findings(results.findings.clone()).with_results(&results));
         }
+        results.findings.iter().for_each(|warning| run.warn(warning.to_string()));
         Ok(Plan::unchanged(results))
     }
 }

@@ -46,6 +46,8 @@ pub struct NodeOption {
     pub state: Option<State>,
     /// Its result from C(rke2_config) in check mode, which says what is about to change.
     pub config: Option<PendingConfig>,
+    /// Its own address to join at, in place of the general one.
+    pub join_address: Option<String>,
     /// Whether the play may change it. A server outside C(--limit) counts, but gets no step.
     #[serde(default = "yes")]
     pub managed: bool,
@@ -99,6 +101,8 @@ pub struct Results {
     pub anchor: Option<String>,
     /// Where the anchor keeps the token for joiners of each role; null unless a node joins an existing cluster.
     pub token_files: Option<BTreeMap<Role, PathBuf>>,
+    /// False if the servers have C(cni) set to C(none), so that no node is Ready until a CNI is added.
+    pub has_cni: bool,
     /// The nodes that need the release's files.
     pub installs: Vec<String>,
     /// The nodes that are started for the first time, and can all be prepared at once.

@@ -79,7 +79,7 @@ fn unknown_nodes(fleet: &Fleet) -> Vec<Finding> {
 fn nothing_to_join(fleet: &Fleet) -> Vec<Finding> {
     let has_anchor = fleet.founder().is_some() || fleet.members().any(|node| node.is_up() || node.managed);
     // Agents alone, with a join address, belong to a cluster that is managed elsewhere.
-    let is_elsewhere = fleet.of(Role::Server).next().is_none() && fleet.join_url().is_some();
+    let is_elsewhere = fleet.nodes.iter().all(|node| node.role == Role::Agent && node.join_url.is_some());
     let is_explained = !fleet.has_cluster() && !fleet.unknown_servers().is_empty();
     let joiners: Vec<_> = fleet.nodes.iter().filter(|it| it.managed && !it.has_joined()).map(|it| it.name).collect();
     if has_anchor || is_elsewhere || is_explained || joiners.is_empty() {

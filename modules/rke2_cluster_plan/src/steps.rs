@@ -12,7 +12,7 @@ pub fn order(fleet: &Fleet) -> Results {
     let anchor = founder
         .or_else(|| fleet.members().find(|node| node.is_up()))
         .or_else(|| fleet.members().find(|node| node.managed));
-    let mut planner = Planner { fleet, anchor, join_url: fleet.join_url(), steps: Vec::new() };
+    let mut planner = Planner { fleet, anchor, steps: Vec::new() };
 
     if let Some(founder) = founder {
         planner.found(founder);
@@ -42,6 +42,7 @@ pub fn order(fleet: &Fleet) -> Results {
         anchor: anchor.map(|node| node.name.to_owned()),
         token_files: anchor.filter(|_| needs_token).and_then(|node| node.state.token_files.clone()),
         installs: installs.map(|(name, _)| name.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        has_cni: fleet.has_cni(),
         newcomers,
         steps,
         findings: Vec::new(),
@@ -51,7 +52,6 @@ pub fn order(fleet: &Fleet) -> Results {
 struct Planner<'a> {
     fleet: &'a Fleet<'a>,
     anchor: Option<&'a Node<'a>>,
-    join_url: Option<String>,
     steps: Vec<Step>,
 }
 
@@ -138,8 +138,8 @@ impl<'a> Planner<'a> {
     }
 
     fn joiners(&self, role: Role) -> Vec<&'a Node<'a>> {
-        let has_target = self.anchor.is_some() || role == Role::Agent && self.join_url.is_some();
-        self.fleet.managed(role).filter(|node| has_target && !node.has_joined()).collect()
+        let has_target = |node: &Node| self.anchor.is_some() || role == Role::Agent && node.join_url.is_some();
+        self.fleet.managed(role).filter(|node| has_target(node) && !node.has_joined()).collect()
     }
 
     /// Whatever needs no restart. That includes the founder's `server`, which keeps it from founding a second
@@ -183,7 +183,7 @@ impl<'a> Planner<'a> {
         let present = node.state.server.clone().filter(|_| node.has_joined());
         match (node.role, peer) {
             (Role::Server, None) => present,
-            _ => self.join_url.clone().or(present).or(peer.map(Node::supervisor_url)),
+            _ => node.join_url.clone().or(present).or(peer.map(Node::supervisor_url)),
         }
     }
 

@@ -56,6 +56,19 @@ fn join_addresses_work_as_people_write_them() {
 }
 
 #[test]
+fn a_node_may_have_its_own_join_address() {
+    let nodes = [up("s1", OLD), with(empty("a1"), json!({"join_address": "near"}))];
+    let results = plan(&nodes, json!({"join_address": "far"}));
+    assert_eq!(results.steps[0].work["a1"].server.as_deref(), Some("https://near:9345"));
+}
+
+#[test]
+fn agents_learn_from_the_servers_that_there_is_no_cni() {
+    let server = |cni| [with(empty("s1"), json!({"config": {"shared_settings": {"cni": cni}}}))];
+    assert_eq!(["canal", "multus,none"].map(|cni| plan(&server(cni), to(OLD)).has_cni), [true, false]);
+}
+
+#[test]
 fn a_finished_cluster_needs_nothing() {
     let results = plan(&["s1", "s2", "s3", "a1"].map(|name| up(name, OLD)), to(OLD));
     assert_eq!((results.summary.len(), results.findings.len(), results.founder), (0, 0, None));
