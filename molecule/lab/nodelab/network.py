@@ -1,13 +1,13 @@
 """A lab's closed network, and the proof that traffic to its nodes stays on this machine."""
 
 import json
-from ipaddress import ip_network
+from ipaddress import IPv4Network, ip_network
 from pathlib import Path
 
 from .host import PODMAN, LabError, attempt, run
 from .model import Lab, network_name
 
-LAB_RANGE = ip_network("10.213.0.0/16")
+LAB_RANGE = IPv4Network("10.213.0.0/16")
 
 
 def free_number() -> int:

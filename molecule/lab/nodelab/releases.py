@@ -90,7 +90,7 @@ def _install_tree(version: str, executable: bytes) -> dict[str, bytes]:
 
 def _docker_save(tags: list[str]) -> dict[str, bytes]:
     manifest = []
-    blobs = {}
+    blobs: dict[str, bytes] = {}
     for tag in tags:
         layer = _tar({"image": tag.encode()})
         rootfs = {"type": "layers", "diff_ids": [f"sha256:{_sha256(layer)}"]}

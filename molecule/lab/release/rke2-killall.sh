@@ -12,6 +12,9 @@ for process in /proc/[0-9]*; do
     esac
 done
 
+# A killed process holds its ports for a moment longer.
+sleep 0.3
+
 for pod in etcd kube-apiserver; do
     rm -f "$data_dir/agent/pod-manifests/$pod.yaml"
 done

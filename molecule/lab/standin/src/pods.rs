@@ -12,7 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub const COMPONENTS: [&str; 2] = ["etcd", "kube-apiserver"];
-const GRACE: Duration = Duration::from_secs(3);
+const GRACE: Duration = Duration::from_secs(1);
 const MAX_BACK_OFF: Duration = Duration::from_secs(10);
 
 fn manifest_path(node: &Node, component: &str) -> PathBuf {
