@@ -4,6 +4,7 @@ mod effective;
 mod file;
 pub mod flags;
 pub mod network;
+pub mod rules;
 pub mod spelling;
 
 pub use effective::{Effective, Item, Origin, main_path};

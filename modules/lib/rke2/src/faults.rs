@@ -52,6 +52,12 @@ faults! {
     CONFIG_NODE_IP_CHANGE = "config.node_ip_change",
         "The node's address is not the one that its etcd member is registered with.",
         "Put the old node-ip back, or remove the server from the cluster and join it afresh.";
+    CONFIG_DATA_DIR_CHANGE = "config.data_dir_change",
+        "data-dir leads away from this server's datastore, so it would start empty or found a second cluster.",
+        "Put the old data-dir back, or stop RKE2 and its pods and move the folder first.";
+    CONFIG_NODE_NAME_CHANGE = "config.node_name_change",
+        "A server with a datastore would register as another node than the one that its etcd member belongs to.",
+        "Put the old name back, or remove the server from the cluster and join it afresh.";
     CONFIG_ETCD_ENV_IGNORED = "config.etcd_env_ignored",
         "etcd reads only its config file, so ETCD_* variables have no effect.",
         "Use node-ip for etcd's addresses, and etcd-arg for its other settings.";
@@ -67,6 +73,15 @@ faults! {
     CONFIG_REGISTRIES = "config.registries",
         "registries.yaml does not follow its schema.",
         "Correct the entry shown.";
+    CONFIG_DANGLING_LINK = "config.dangling_link",
+        "A drop-in is a link that leads nowhere, which can make RKE2 skip all of its config.",
+        "Remove the link, or restore its target.";
+    CONFIG_ENV_OVERRIDDEN = "config.env_overridden",
+        "A variable in the unit's environment file does not reach RKE2.",
+        "Remove the variable from the file that overrides it.";
+    CONFIG_MANIFEST = "config.manifest",
+        "A manifest is not valid YAML, or has a name that RKE2 does not apply.",
+        "Correct the manifest, and end its name in .yaml, .yml or .json.";
 
     HOST_NODE_IP_NOT_LOCAL = "host.node_ip_not_local",
         "node-ip is on none of the node's interfaces.",
@@ -117,6 +132,9 @@ faults! {
     JOIN_TLS_SAN = "join.tls_san",
         "The join address is not among the names in the supervisor's certificate.",
         "Add it to tls-san on the servers, and restart them.";
+    JOIN_TLS_INTERCEPTED = "join.tls_intercepted",
+        "A balancer or proxy ends TLS in front of the supervisor, with a certificate of its own.",
+        "Make it pass port 9345 through as plain TCP.";
     JOIN_CA_MISMATCH = "join.ca_mismatch",
         "The token belongs to another cluster than the one at the join address.",
         "Use this cluster's token, or correct `server`.";
@@ -135,9 +153,39 @@ faults! {
     JOIN_STALE_MEMBER = "join.stale_member",
         "etcd still has a member with this server's name, whose data is gone.",
         "Delete the old Node from the cluster, which removes the member.";
+    JOIN_SERVER_NOT_READY = "join.server_not_ready",
+        "The server at the join address answers, but its own start does not finish.",
+        "Run rke2_diagnose on that server.";
+    JOIN_BLOCKED = "join.blocked",
+        "etcd takes no new member while another is joining or a member is down.",
+        "Join servers one at a time, and start or remove the member that is down.";
     ETCD_NO_QUORUM = "etcd.no_quorum",
         "Too few etcd voters are up to elect a leader.",
         "Start the other servers, and check ports 2379 and 2380 between them.";
+    ETCD_NOT_READY = "etcd.not_ready",
+        "The node's etcd has not answered for minutes.",
+        "Read the etcd pod's log under /var/log/pods. After an outage, start the other servers too.";
+    ETCD_NO_SPACE = "etcd.no_space",
+        "etcd's database has reached its quota, and takes no writes.",
+        "Raise quota-backend-bytes in etcd-arg, and restart the servers one at a time.";
+    ETCD_ALARM = "etcd.alarm",
+        "etcd has raised an alarm, such as CORRUPT, and takes no writes.",
+        "Read the etcd pods' logs. Remove a corrupt server and join it afresh, or restore a snapshot.";
+    ETCD_MEMBER_DOWN = "etcd.member_down",
+        "An etcd member does not answer on port 2379, or cannot serve.",
+        "Start that server, or run rke2_diagnose on it. If it is gone for good, remove it from the cluster.";
+    ETCD_LEARNER = "etcd.learner",
+        "A server has joined etcd, and has no vote yet.",
+        "Let it finish. If it does not, check port 2380 between the servers, in both directions.";
+    ETCD_NO_SPARE = "etcd.no_spare",
+        "etcd would lose its quorum while this server restarts.",
+        "Bring those servers back, or remove them from the cluster. Rejoin a reinstalled server first, with --limit.";
+    ETCD_UNSAFE_REMOVAL = "etcd.unsafe_removal",
+        "Removing the member might leave etcd with no quorum.",
+        "Bring the other servers back, or first remove those that are down. If quorum is lost for good, restore a snapshot.";
+    ETCD_FILES_NEWER = "etcd.files_newer",
+        "CA or credential files in the data dir were changed, and no longer match the datastore.",
+        "Move the files that the line lists out of the data dir; RKE2 restores them at its next start.";
     KUBELET_EXITED = "kubelet.exited",
         "The kubelet exits.",
         "Fix what its last words name; kubelet-arg is the usual place.";
@@ -156,6 +204,9 @@ faults! {
     SERVICE_STOPPED = "service.stopped",
         "The unit is down, and no start is queued.",
         "Start the unit.";
+    SERVICE_STARTING = "service.starting",
+        "The start is waiting for something that every start waits for.",
+        "Give it time. If it lasts, read kubelet.log, containerd.log and the pod's log.";
     SERVICE_CRASH_LOOP = "service.crash_loop",
         "RKE2 keeps exiting, for a reason with no id of its own.",
         "Fix what its last errors name.";
@@ -187,6 +238,12 @@ faults! {
     INSTALL_EXTRA_COPY = "install.extra_copy",
         "The node has more than one RKE2 binary, so a shell may find another than the unit starts.",
         "Remove the copies that are not in use.";
+    INSTALL_DATA_AT_RISK = "install.data_at_risk",
+        "An uninstall would delete a datastore or snapshots.",
+        "Copy away what you want to keep, with the server's token, and then set delete_data: true.";
+    INSTALL_LEFT_BEHIND = "install.left_behind",
+        "Something was left in place, because it may not be RKE2's alone or Drover did not put it there.",
+        "Remove it by hand if nothing needs it.";
     VERSION_DOWNGRADE = "version.downgrade",
         "The wanted version is older than the node's.",
         "Choose a version that is not older. Going back a minor needs a snapshot from that minor.";
@@ -215,6 +272,43 @@ faults! {
         "The servers differ in a setting that they must share.",
         "Give all servers the same value.";
 
+    API_UNAVAILABLE = "api.unavailable",
+        "The Kubernetes API does not answer on this node, or refuses a request.",
+        "Run rke2_diagnose on this node, and rke2_cluster_health on a server.";
+    NODE_NOT_READY = "node.not_ready",
+        "A Node is not Ready.",
+        "Run rke2_diagnose on that node. If it is gone for good, remove it from the cluster.";
+    NODE_MISSING = "node.missing",
+        "The cluster has no Node of this name.",
+        "Check the name. A node that was removed registers again when RKE2 restarts on it.";
+    NODE_NOT_REMOVED = "node.not_removed",
+        "A part of a node was still there at the deadline.",
+        "Run again. A Node that stays is held by a finalizer, and RKE2's own needs a running rke2-server.";
+    DRAIN_UNMANAGED_POD = "drain.unmanaged_pod",
+        "A pod has no controller, so nothing would make it again after an eviction.",
+        "Move it yourself, or set force: true to lose it.";
+    DRAIN_LOCAL_DATA = "drain.local_data",
+        "A pod keeps data in an emptyDir, which an eviction deletes.",
+        "Move it yourself, or set delete_emptydir_data: true.";
+    DRAIN_BLOCKED = "drain.blocked",
+        "Pods cannot be evicted, or do not end.",
+        "Add replicas or loosen the disruption budget, or allow more time. The node stays cordoned.";
+    SNAPSHOT_MISSING = "snapshot.missing",
+        "There is no such snapshot.",
+        "Name one that `state: listed` shows, or give the absolute path of a file on the node.";
+    SNAPSHOT_DAMAGED = "snapshot.damaged",
+        "The file is no etcd snapshot, or is cut short or altered.",
+        "Copy it again, or choose another snapshot.";
+    SNAPSHOT_FAILED = "snapshot.failed",
+        "RKE2 could not save, list or restore a snapshot.",
+        "Fix what its last words name, and run again. The server's journal has the details of a save or a list.";
+    SNAPSHOT_REFUSED = "snapshot.refused",
+        "A restore or a rejoin was not confirmed, or does not fit this node.",
+        "Set confirm: true once you are sure: all that was written after the snapshot is lost.";
+
+    CHECK_NO_CAUSE = "check.no_cause",
+        "Nothing that was read shows a known fault.",
+        "If the node is not well, read its last errors, or pass on the archive that `bundle` writes.";
     CHECK_UNKNOWN = "check.unknown",
         "Something could not be read, so a check did not run.",
         "Run as root on the node itself, or check this by hand.";
