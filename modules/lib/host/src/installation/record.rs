@@ -30,6 +30,8 @@ pub struct Record {
 pub struct Placed {
     pub path: PathBuf,
     pub stamp: Stamp,
+    /// The release that it was installed with.
+    pub release: Version,
     /// Identifies the source: its digest, or for a file with no listed digest its size and time.
     pub origin: String,
     /// Its name in the tarball; `None` for an image archive.
