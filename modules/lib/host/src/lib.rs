@@ -3,6 +3,7 @@
 //! Every read has a size limit and every wait a deadline.
 
 pub mod bundle;
+pub mod etcd;
 pub mod executable;
 pub mod installation;
 pub mod mounts;
@@ -11,9 +12,12 @@ pub mod command;
 pub mod deadline;
 pub mod http;
 pub mod baseline;
+pub mod journal;
 pub mod kube;
+pub mod logs;
 pub mod net;
 pub mod node;
+pub mod preflight;
 pub mod process;
 pub mod systemd;
 mod error;
