@@ -20,6 +20,8 @@ pub struct ConfigFile {
     pub error: Option<SyntaxError>,
     /// Where a second document starts, which RKE2 never reads.
     pub ignored_from: Option<usize>,
+    /// The known keys whose names stand in a broken file, read or not.
+    mentioned: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,9 +43,7 @@ impl ConfigFile {
         let file = Self { path: path.to_owned(), ..Self::default() };
         let text = match yaml::decode(bytes) {
             Ok(text) => text,
-            Err(error) => {
-                return Self { entries: salvage(&String::from_utf8_lossy(bytes)), error: Some(error), ..file };
-            }
+            Err(error) => return file.broken(&String::from_utf8_lossy(bytes), error),
         };
         let mut documents = yaml::documents(&text);
         match documents.next().map_or(Ok(Vec::new()), |first| entries(first?)) {
@@ -52,8 +52,22 @@ impl ConfigFile {
                 let ignored_from = ignored.map(|later| later.map_or_else(|error| error.line, |node| node.line));
                 Self { entries, ignored_from, ..file }
             }
-            Err(error) => Self { entries: salvage(&text), error: Some(error), ..file },
+            Err(error) => file.broken(&text, error),
         }
+    }
+
+    fn broken(self, text: &str, error: SyntaxError) -> Self {
+        let first_words = text
+            .lines()
+            .filter_map(|line| line.split(':').next())
+            .map(|word| word.trim_matches([' ', '\t', '"', '\'']));
+        let mentioned = first_words.take(MAX_KEYS).filter_map(|word| Some(flags::find(word)?.key)).collect();
+        Self { entries: salvage(text), error: Some(error), mentioned, ..self }
+    }
+
+    /// Whether a broken file seems to set a key that could not be read from it.
+    pub fn may_hide(&self, key: &str) -> bool {
+        self.mentioned.contains(&key) && !self.entries.iter().any(|entry| flags::key_of(&entry.name) == key)
     }
 
     /// What the file says when read first, unknown keys included. Two files with one meaning give equal maps.
@@ -178,6 +192,7 @@ mod tests {
         assert_eq!(broken.error.as_ref().unwrap().line, 2);
         assert_eq!(json!(broken.values()), json!({"data-dir": ["/srv"], "token": ["abc"]}));
         assert_eq!(broken.entries[1].line, 4);
+        assert_eq!(["token", "tls-san", "server"].map(|key| broken.may_hide(key)), [false, true, false]);
         assert!(file("token:abc").error.is_some() && file("- a").error.is_some());
     }
 

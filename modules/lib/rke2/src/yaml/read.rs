@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use finding::{Fault, Finding};
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle, Tag};
 
 use super::{Meaning, Node, Scalar, Value};
 
@@ -19,17 +19,22 @@ const MAX_WEIGHT: usize = 32 << 20;
 /// A small file gets a smaller allowance: this much for each of its bytes.
 const WEIGHT_PER_BYTE: usize = 2000;
 
+/// The most text that is read again to mend comments.
+const REREAD_BYTES: usize = 2 << 20;
+
 /// It never quotes the file, which may hold tokens.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {reason}")]
 pub struct SyntaxError {
     pub line: usize,
     pub reason: String,
+    /// Which character is a `#` with no space before it.
+    glued_comment: Option<usize>,
 }
 
 impl SyntaxError {
     pub fn new(line: usize, reason: impl Into<String>) -> Self {
-        Self { line, reason: reason.into() }
+        Self { line, reason: reason.into(), glued_comment: None }
     }
 
     pub fn finding(&self, fault: &Fault, path: &std::path::Path) -> Finding {
@@ -45,7 +50,8 @@ impl From<ScanError> for SyntaxError {
             ErrorKind::UnknownAnchor => "an alias has no anchor; a value that starts with * needs quotes".to_owned(),
             _ => error.info(),
         };
-        Self::new(error.marker().line(), reason)
+        let glued_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated).then(|| error.marker().index());
+        Self { glued_comment, ..Self::new(error.marker().line(), reason) }
     }
 }
 
@@ -74,21 +80,32 @@ pub fn parse(text: &str) -> Result<Option<Node>, SyntaxError> {
 
 /// Each document in turn, ending after the first error.
 pub fn documents(text: &str) -> impl Iterator<Item = Result<Node, SyntaxError>> {
-    let mut reader = Some(Reader::new(text));
-    std::iter::from_fn(move || {
-        let next = reader.take()?.and_then(|mut current| {
-            let document = current.document()?;
-            reader = Some(Ok(current));
-            Ok(document)
+    let mut text = text.to_owned();
+    let mut rereads = REREAD_BYTES / (text.len() + 1);
+    loop {
+        let mut documents = Vec::new();
+        let read = Reader::new(&text).and_then(|mut reader| {
+            while let Some(document) = reader.document()? {
+                documents.push(document);
+            }
+            Ok(())
         });
-        next.transpose()
-    })
+        // go-yaml allows `"a"# comment`, which the parser takes only with a space.
+        let comment = read.as_ref().err().and_then(|error| text.char_indices().nth(error.glued_comment?));
+        match comment.filter(|_| rereads > 0) {
+            Some((at, _)) => text.insert(at, ' '),
+            None => return documents.into_iter().map(Ok).chain(read.err().map(Err)),
+        }
+        rereads -= 1;
+    }
 }
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    lines: Vec<&'a str>,
     anchors: BTreeMap<usize, Node>,
     allowance: usize,
+    in_flow: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -104,7 +121,8 @@ impl<'a> Reader<'a> {
             block_scalar_indent_at_least_one: true,
         };
         let allowance = (text.len() + 1).saturating_mul(WEIGHT_PER_BYTE).min(MAX_WEIGHT);
-        Ok(Self { parser: Parser::new_from_str_with_options(text, options), anchors: BTreeMap::new(), allowance })
+        let parser = Parser::new_from_str_with_options(text, options);
+        Ok(Self { parser, lines: text.lines().collect(), anchors: BTreeMap::new(), allowance, in_flow: false })
     }
 
     fn document(&mut self) -> Result<Option<Node>, SyntaxError> {
@@ -121,11 +139,12 @@ impl<'a> Reader<'a> {
             self.spend(line, depth, NODE_WEIGHT)?;
             let (anchor, value) = match event {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
+                    self.refuse_yaml_1_2(&value, style, &span.start)?;
                     (anchor_id, Value::Scalar(scalar(value.into_owned(), style, tag.as_deref(), line)?))
                 }
-                Event::SequenceStart { anchor_id, .. } => (anchor_id, Value::List(self.children(depth)?)),
-                Event::MappingStart { anchor_id, .. } => {
-                    let mut children = self.children(depth)?.into_iter();
+                Event::SequenceStart { anchor_id, style, .. } => (anchor_id, Value::List(self.children(style, depth)?)),
+                Event::MappingStart { anchor_id, style, .. } => {
+                    let mut children = self.children(style, depth)?.into_iter();
                     (anchor_id, Value::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect()))
                 }
                 Event::Alias { anchor_id, .. } => {
@@ -147,8 +166,28 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
-    fn children(&mut self, depth: usize) -> Result<Vec<Node>, SyntaxError> {
-        std::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
+    fn children(&mut self, style: StructureStyle, depth: usize) -> Result<Vec<Node>, SyntaxError> {
+        let was_in_flow = self.in_flow;
+        self.in_flow |= style == StructureStyle::Flow;
+        let children = std::iter::from_fn(|| self.node(depth + 1).transpose()).collect();
+        self.in_flow = was_in_flow;
+        children
+    }
+
+    /// What the parser allows but go-yaml does not, as far as people type it.
+    fn refuse_yaml_1_2(&self, text: &str, style: ScalarStyle, start: &Marker) -> Result<(), SyntaxError> {
+        let is_plain = matches!(style, ScalarStyle::Plain { .. });
+        let is_quoted = matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. });
+        let line = self.lines.get(start.line().saturating_sub(1)).copied().unwrap_or_default();
+        let mut indent = line.chars().take(start.col()).take_while(|c| matches!(c, ' ' | '-' | '\t'));
+        let reason = if self.in_flow && is_plain && (text.starts_with(':') || text.contains('?')) {
+            "inside brackets, a value with a leading : or any ? needs quotes"
+        } else if !self.in_flow && (is_plain || is_quoted) && !text.is_empty() && indent.any(|c| c == '\t') {
+            "a tab stands where YAML takes only spaces"
+        } else {
+            return Ok(());
+        };
+        Err(SyntaxError::new(start.line(), reason))
     }
 
     fn spend_on_copy(&mut self, node: &Node, line: usize, depth: usize) -> Result<(), SyntaxError> {
@@ -232,6 +271,15 @@ mod tests {
             let error = read(&[b"a: 1\n", line, b"\n"].concat()).unwrap_err();
             assert_eq!(error.line, 2, "{error}");
             assert!(!error.reason.contains("hunter2") && !error.reason.contains('@'), "{error}");
+        }
+    }
+
+    #[test]
+    fn takes_and_refuses_what_go_yaml_does() {
+        let text = "a: 'é'# one\nb:\t[c,\n \td]# two\ne: ::1\nf: |\n  \tg\n";
+        assert_eq!(read(text.as_bytes()), Ok(json!({"a": "é", "b": ["c", "d"], "e": "::1", "f": "\tg\n"})));
+        for refused in ["a: [::1]", "a: [https://b?c]", "a:\n-\tb", "\ta: b"] {
+            assert!(parse(refused).is_err(), "{refused}");
         }
     }
 

@@ -9,6 +9,7 @@ use super::Subject;
 use super::values::{ETCD_URL_SETTINGS, etcd_url_setting};
 use crate::config::Effective;
 use crate::config::network::Endpoint;
+use crate::config::spelling::shown_value;
 use crate::faults::{CONFIG_DATA_DIR_CHANGE, CONFIG_NODE_IP_CHANGE, CONFIG_NODE_NAME_CHANGE, CONFIG_TOKEN_CHANGE};
 use crate::token::same_secret;
 use crate::{address, yaml};
@@ -50,7 +51,10 @@ pub fn data_dir_change(subject: &Subject) -> Vec<Finding> {
     Vec::from_iter(left.map(|datastore| {
         let (old, new) = (datastore.folder.display(), subject.config.data_dir(subject.distribution));
         CONFIG_DATA_DIR_CHANGE
-            .error(format!("data-dir would be {}, but this server's datastore is in {old}", new.0.display()))
+            .error(format!(
+                "data-dir would be {}, but this server's datastore is in {old}",
+                shown_value("data-dir", &new.0.to_string_lossy())
+            ))
             .evidence(subject.place("data-dir"))
     }))
 }
@@ -105,7 +109,8 @@ pub fn node_name_change(subject: &Subject) -> Vec<Finding> {
         return Vec::new();
     }
     let shown = |(name, with_id): (Option<String>, bool)| {
-        name.unwrap_or_else(|| "the host's name".to_owned()) + if with_id { " with a node id" } else { "" }
+        name.map_or_else(|| "the host's name".to_owned(), |name| shown_value("node-name", &name))
+            + if with_id { " with a node id" } else { "" }
     };
     let summary =
         format!("this server has a datastore, and its name would change from {} to {}", shown(old), shown(new));

@@ -304,15 +304,15 @@ fn reports_every_problem_with_its_line() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 24, ..ProptestConfig::default() })]
 
     #[test]
     fn no_finding_shows_a_token(
-        key in prop::sample::select(flags::ALL.iter().map(|flag| flag.key).collect::<Vec<_>>()),
         value in "[-a1.,:=/ é]{0,6}",
         token in "\n {0,2}token ?:? ?(K10)?hunter2",
     ) {
-        for finding in founded("token: old", true).check(&format!("{key}: a{value}{token}\n")) {
+        let check = |flag: &flags::Flag| founded("token: old", true).check(&format!("{}: a{value}{token}\n", flag.key));
+        for finding in flags::ALL.iter().flat_map(check) {
             prop_assert!(!finding.to_string().contains("hunter2"), "{finding}");
         }
     }
