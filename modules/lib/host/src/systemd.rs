@@ -1,54 +1,51 @@
 //! systemd, over D-Bus. Jobs are queued, never awaited: RKE2's units have no start timeout.
 
+mod bus;
+
 use std::collections::HashMap;
+use std::io;
 use std::time::Duration;
 
 use rke2::service::UnitStatus;
 use serde::Serialize;
-use zbus::blocking::Connection;
-use zbus::blocking::connection::Builder;
+use zbus::Message;
 use zbus::zvariant::{DynamicType, OwnedValue, Value};
 
-use crate::deadline::within;
+use self::bus::{Bus, Reply};
 use crate::{Error, Result};
 
-const SYSTEM_BUS: &str = "unix:path=/run/dbus/system_bus_socket";
+const SYSTEM_BUS: &str = "/run/dbus/system_bus_socket";
 /// systemd's own socket, for nodes with no D-Bus daemon. Only root may use it.
-const PRIVATE_SOCKET: &str = "unix:path=/run/systemd/private";
+const PRIVATE_SOCKET: &str = "/run/systemd/private";
+const DAEMON: &str = "org.freedesktop.DBus";
 const SERVICE: &str = "org.freedesktop.systemd1";
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
 const MANAGER: &str = "org.freedesktop.systemd1.Manager";
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const HELLO_LIMIT: Duration = Duration::from_secs(5);
 /// A reload on a busy node takes seconds, and other calls queue behind it.
 const CALL_LIMIT: Duration = Duration::from_secs(25);
 
-pub struct Systemd(Connection);
+pub struct Systemd(Bus);
 
 impl Systemd {
     pub fn connect() -> Result<Self> {
-        Self::connect_to(SYSTEM_BUS, false).or_else(|bus| {
-            Self::connect_to(PRIVATE_SOCKET, true).map_err(|private| {
-                Error::other("reach systemd", format!("on the system bus: {bus}; on its private socket: {private}"))
-            })
-        })
-    }
-
-    fn connect_to(address: &'static str, direct: bool) -> std::result::Result<Self, String> {
-        let connect = move || {
-            let builder = Builder::address(address)?.method_timeout(CALL_LIMIT);
-            if direct { builder.p2p().build() } else { builder.build() }
-        };
-        within(CONNECT_LIMIT, connect).ok_or("no answer")?.map(Self).map_err(|error| error.to_string())
+        let system_bus = Bus::open(SYSTEM_BUS).and_then(|bus| {
+            bus.call(method_call(DAEMON, "/org/freedesktop/DBus", DAEMON, "Hello", &()), HELLO_LIMIT).map(|_| bus)
+        });
+        let bus = system_bus.or_else(|first| {
+            let both = |second| format!("{SYSTEM_BUS}: {first}; {PRIVATE_SOCKET}: {second}");
+            Bus::open(PRIVATE_SOCKET).map_err(|second| Error::other("reach systemd", both(second)))
+        });
+        bus.map(Self)
     }
 
     /// A unit that does not exist has a status too, with the load state `not-found`.
     pub fn status(&self, unit: &str) -> Result<UnitStatus> {
         // One call for all interfaces, so that the properties belong to one moment.
-        let properties = "org.freedesktop.DBus.Properties";
-        let reply = self.0.call_method(Some(SERVICE), unit_path(unit), Some(properties), "GetAll", &"");
-        let properties = reply.and_then(|reply| reply.body().deserialize());
-        Ok(to_status(unit, &properties.map_err(|error| Error::other(format!("ask systemd about {unit}"), error))?))
+        let reply = self.ask(&unit_path(unit), "org.freedesktop.DBus.Properties", "GetAll", &"");
+        let properties = reply.and_then(|reply| reply.decode());
+        Ok(to_status(unit, &properties.map_err(|error| Error::new(format!("ask systemd about {unit}"), error))?))
     }
 
     pub fn start(&self, unit: &str) -> Result<()> {
@@ -82,9 +79,28 @@ impl Systemd {
     }
 
     fn call(&self, action: &str, method: &str, body: &(impl Serialize + DynamicType)) -> Result<()> {
-        let reply = self.0.call_method(Some(SERVICE), MANAGER_PATH, Some(MANAGER), method, body);
-        reply.map(drop).map_err(|error| Error::other(action, error))
+        self.ask(MANAGER_PATH, MANAGER, method, body).map(drop).map_err(|error| Error::new(action, error))
     }
+
+    fn ask(
+        &self,
+        path: &str,
+        interface: &str,
+        method: &str,
+        body: &(impl Serialize + DynamicType),
+    ) -> io::Result<Reply> {
+        self.0.call(method_call(SERVICE, path, interface, method, body), CALL_LIMIT)
+    }
+}
+
+fn method_call(
+    service: &str,
+    path: &str,
+    interface: &str,
+    method: &str,
+    body: &(impl Serialize + DynamicType),
+) -> zbus::Result<Message> {
+    Message::method_call(path, method)?.destination(service)?.interface(interface)?.build(body)
 }
 
 fn unit_path(unit: &str) -> String {
