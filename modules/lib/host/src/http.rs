@@ -1,5 +1,6 @@
 //! An HTTP client that trusts only what it is told to, follows no redirect, and ignores the caller's proxy settings.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,10 @@ use rustls::CertificateError;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::de::DeserializeOwned;
+use ureq::config::Config;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use crate::net::{Unreachable, use_builtin_resolver};
 
@@ -73,6 +77,13 @@ impl Client {
         Ok(Self { agent: config.build().into(), authorization: options.authorization })
     }
 
+    /// Connects to these addresses, whatever host a URL names. The certificate is still held to the URL's.
+    #[must_use]
+    pub fn dialing(self, addresses: Vec<SocketAddr>) -> Self {
+        let agent = ureq::Agent::with_parts(self.agent.config().clone(), DefaultConnector::new(), Fixed(addresses));
+        Self { agent, ..self }
+    }
+
     pub fn get(&self, url: &str, limit: Duration) -> Result<Response, Failure> {
         self.send("GET", url, None, limit)
     }
@@ -106,6 +117,18 @@ impl Client {
         limit: Duration,
     ) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
         self.agent.run(self.agent.configure_request(request?).timeout_global(Some(limit)).build())
+    }
+}
+
+#[derive(Debug)]
+struct Fixed(Vec<SocketAddr>);
+
+impl Resolver for Fixed {
+    fn resolve(&self, _: &ureq::http::Uri, _: &Config, _: NextTimeout) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let mut resolved = self.empty();
+        // The list has a fixed size.
+        self.0.iter().take(16).for_each(|address| resolved.push(*address));
+        Ok(resolved)
     }
 }
 
