@@ -3,10 +3,27 @@
 use std::time::Duration;
 
 use rke2::Role;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::http::{Client, Failure, Options, Response};
 use crate::node::Node;
+
+const PAGE_SIZE: &str = "200";
+/// Forty times the nodes that Kubernetes supports.
+const MAX_PAGES: usize = 1000;
+
+#[derive(Deserialize)]
+struct Page<T> {
+    items: Option<Vec<T>>,
+    metadata: PageMetadata,
+}
+
+#[derive(Deserialize)]
+struct PageMetadata {
+    #[serde(default)]
+    r#continue: String,
+}
 
 pub struct Kube {
     client: Client,
@@ -58,6 +75,29 @@ impl Kube {
         self.client.send(method, &format!("{}{path}", self.api), content, limit)
     }
 
+    /// Every object of a collection, page by page. `limit` is for each page.
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        limit: Duration,
+    ) -> Result<Vec<T>, Failure> {
+        let (mut items, mut next) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let paging = [("limit", PAGE_SIZE), ("continue", &next)];
+            let query: Vec<_> =
+                query.iter().chain(&paging).map(|(key, value)| format!("{key}={}", escape(value))).collect();
+            let page: Option<Page<T>> = self.get(&format!("{path}?{}", query.join("&")), limit)?;
+            let page = page.ok_or_else(|| Failure::Other(format!("it does not serve {path}")))?;
+            items.extend(page.items.into_iter().flatten());
+            next = page.metadata.r#continue;
+            if next.is_empty() {
+                return Ok(items);
+            }
+        }
+        Err(Failure::Other(format!("{path} has more than {MAX_PAGES} pages")))
+    }
+
     /// `None` if there is no such object.
     pub fn get<T: DeserializeOwned>(&self, path: &str, limit: Duration) -> Result<Option<T>, Failure> {
         match self.send("GET", path, None, limit)? {
@@ -66,6 +106,15 @@ impl Kube {
             response => Err(Failure::Other(response.complaint())),
         }
     }
+}
+
+/// Makes any text one part of a URL's path or query.
+pub fn escape(text: &str) -> String {
+    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(escape).collect()
 }
 
 /// The API's and the supervisor's. The kubelet's kubeconfig knows whether that is loopback or `bind-address`.
