@@ -1,0 +1,63 @@
+//! `rke2_preflight`: finds what would stop RKE2 from starting.
+
+mod options;
+mod proposal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use host::Root;
+use host::node::Node;
+use host::preflight::{self, Change};
+use host::settings::Settings;
+use protocol::{About, Failure, Module, Plan, Run};
+
+use crate::options::{Options, Results};
+
+struct Preflight;
+
+impl Module for Preflight {
+    const ABOUT: About = About {
+        name: "rke2_preflight",
+        summary: "Find what would stop RKE2 from starting",
+        description: &[
+            "Checks the config as RKE2 would load it, the host, and the cluster that the node is to join. It reports \
+             every problem in one pass, the likeliest cause first, and passes on a node where RKE2 already runs.",
+            "It changes nothing, on the node or in the cluster, so it runs in check mode too. The token is sent only \
+             after the cluster's CA has been checked.",
+            "O(config), O(content), O(config_path), O(registries) and O(env) stand in for the node's own files, so \
+             that a change can be checked before it is made.",
+        ],
+        examples: include_str!("examples.yml"),
+        mutually_exclusive: &[&["config", "content", "config_path"]],
+    };
+    type Options = Options;
+    type Results = Results;
+
+    fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
+        if options.checks.is_empty() {
+            return Err(Failure::new("checks is empty, so nothing would be checked; name config, host or join"));
+        }
+        let mut node = Node::read(Root::new(&options.root)?, options.role);
+        let present = node.settings.clone();
+        run.hide(present.secrets());
+        if let Some(proposal) = proposal::from_options(&options, &present)? {
+            node.settings = Settings::proposed(&node.root, node.distribution, node.role, node.unit.as_ref(), &proposal);
+            run.hide(node.settings.secrets());
+        }
+
+        let change = Change { present: &present, version: options.version.as_ref(), supplied_later: &options.keep };
+        let timeout = Duration::from_secs(options.timeout.max(1).into());
+        let findings =
+            finding::review(preflight::run_before(&node, &change, &options.checks, timeout), &options.ignore);
+        let results = Results { role: node.role, checks: options.checks, findings };
+        match results.findings.iter().any(|finding| options.fail_on.includes(finding.severity)) {
+            true => Err(Failure::from_findings(results.findings.clone()).with_results(&results)),
+            false => Ok(Plan::unchanged(results)),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    protocol::main::<Preflight>()
+}
