@@ -61,7 +61,7 @@ impl Registries {
         if let Some(document) = &self.document {
             self.check_node(document, &SCHEMA, "the top level", &mut findings);
         }
-        findings
+        crate::config::rules::worst(findings)
     }
 
     fn check_node(&self, node: &Node, shape: &Shape, name: &str, findings: &mut Vec<Finding>) {

@@ -60,6 +60,15 @@ impl Node {
         pairs
     }
 
+    /// How many nodes it is made of.
+    pub fn count(&self) -> usize {
+        1 + match &self.value {
+            Value::Scalar(_) => 0,
+            Value::List(items) => items.iter().map(Self::count).sum(),
+            Value::Map(pairs) => pairs.iter().map(|(key, value)| key.count() + value.count()).sum(),
+        }
+    }
+
     /// What Go's default format prints for the decoded value.
     pub fn go_text(&self) -> String {
         let bracketed = |parts: Vec<String>| format!("[{}]", parts.join(" "));

@@ -9,8 +9,10 @@ use super::effective::{Item, Origin, meaning, merge};
 use super::flags;
 use crate::yaml::{self, Node, SyntaxError, Value};
 
-/// Far more than RKE2 has keys. It bounds the work done on a file, and the findings about it.
+/// These lie far above any real file, and bound the work done on one.
+const MAX_BYTES: usize = 256 << 10;
 const MAX_KEYS: usize = 1000;
+const MAX_VALUES: usize = 10_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct ConfigFile {
@@ -41,6 +43,10 @@ pub fn is_drop_in(path: &Path) -> bool {
 impl ConfigFile {
     pub fn parse(path: &Path, bytes: &[u8]) -> Self {
         let file = Self { path: path.to_owned(), ..Self::default() };
+        if let Some(start) = bytes.get(..=MAX_BYTES) {
+            let error = SyntaxError::new(1, format!("the file is larger than {} KiB", MAX_BYTES >> 10));
+            return file.broken(&String::from_utf8_lossy(start), error);
+        }
         let text = match yaml::decode(bytes) {
             Ok(text) => text,
             Err(error) => return file.broken(&String::from_utf8_lossy(bytes), error),
@@ -52,7 +58,7 @@ impl ConfigFile {
                 let ignored_from = ignored.map(|later| later.map_or_else(|error| error.line, |node| node.line));
                 Self { entries, ignored_from, ..file }
             }
-            Err(error) => file.broken(&text, error),
+            Err(error) => file.broken(&text, error.with_hint(&text)),
         }
     }
 
@@ -115,6 +121,9 @@ fn entries(document: Node) -> Result<Vec<Entry>, SyntaxError> {
         let bare = name.strip_suffix('+');
         Entry { appends: bare.is_some(), name: bare.unwrap_or(&name).to_owned(), line: key.line, value }
     };
+    if document.count() > MAX_VALUES {
+        return Err(SyntaxError::new(document.line, format!("it has more than {MAX_VALUES} values")));
+    }
     match document.value {
         Value::Map(pairs) if pairs.len() <= MAX_KEYS => Ok(pairs.into_iter().map(entry).collect()),
         Value::Map(_) => Err(SyntaxError::new(document.line, format!("it has more than {MAX_KEYS} keys"))),
@@ -125,8 +134,8 @@ fn entries(document: Node) -> Result<Vec<Entry>, SyntaxError> {
 
 /// Reads each key of a broken file on its own, so that one bad line hides neither the data dir nor the token.
 fn salvage(text: &str) -> Vec<Entry> {
-    const MAX_BYTES: usize = 16 << 10;
-    let text = text.get(..text.floor_char_boundary(MAX_BYTES)).unwrap_or_default();
+    const SALVAGED_BYTES: usize = 16 << 10;
+    let text = text.get(..text.floor_char_boundary(SALVAGED_BYTES)).unwrap_or_default();
     let lines: Vec<&str> = text.lines().collect();
     let mut found = Vec::new();
     let mut lines_before = 0;
@@ -194,6 +203,15 @@ mod tests {
         assert_eq!(broken.entries[1].line, 4);
         assert_eq!(["token", "tls-san", "server"].map(|key| broken.may_hide(key)), [false, true, false]);
         assert!(file("token:abc").error.is_some() && file("- a").error.is_some());
+    }
+
+    #[test]
+    fn refuses_what_no_real_file_comes_near() {
+        let huge =
+            ["#".repeat(MAX_BYTES + 1), "a: b\n".repeat(MAX_KEYS + 1), format!("a: [{}]", "b,".repeat(MAX_VALUES))];
+        for (text, reason) in huge.iter().zip(["KiB", "keys", "values"]) {
+            assert!(file(text).error.unwrap().reason.ends_with(reason));
+        }
     }
 
     proptest! {

@@ -73,8 +73,11 @@ const RULES: &[Rule] = &[
 const MAX_PER_RULE: usize = 50;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let worst_of = |rule: &Rule| finding::review(rule(subject), &[]).into_iter().take(MAX_PER_RULE);
-    RULES.iter().flat_map(worst_of).collect()
+    RULES.iter().flat_map(|rule| worst(rule(subject))).collect()
+}
+
+pub(crate) fn worst(findings: Vec<Finding>) -> Vec<Finding> {
+    finding::review(findings, &[]).into_iter().take(MAX_PER_RULE).collect()
 }
 
 impl Subject<'_> {

@@ -37,6 +37,18 @@ impl SyntaxError {
         Self { line, reason: reason.into(), glued_comment: None }
     }
 
+    /// Names the cause if it is one that pasting leaves behind. The parser may notice those a line late.
+    #[must_use]
+    pub fn with_hint(self, text: &str) -> Self {
+        let hint = |(index, line): (usize, &str)| match line {
+            _ if line.starts_with("```") => Some(Self::new(index + 1, "it is a Markdown fence; remove the ``` lines")),
+            _ if line.starts_with('\t') => Some(Self::new(index + 1, "it is indented with a tab; use spaces")),
+            _ if line.contains('\u{a0}') => Some(Self::new(index + 1, "it has a no-break space; type a plain one")),
+            _ => None,
+        };
+        text.lines().enumerate().take(self.line).skip(self.line.saturating_sub(2)).find_map(hint).unwrap_or(self)
+    }
+
     pub fn finding(&self, fault: &Fault, path: &std::path::Path) -> Finding {
         let path = path.display();
         fault.error(format!("{path} cannot be read at {self}")).evidence(format!("{path}:{}", self.line))
@@ -94,7 +106,7 @@ pub fn documents(text: &str) -> impl Iterator<Item = Result<Node, SyntaxError>> 
         let comment = read.as_ref().err().and_then(|error| text.char_indices().nth(error.glued_comment?));
         match comment.filter(|_| rereads > 0) {
             Some((at, _)) => text.insert(at, ' '),
-            None => return documents.into_iter().map(Ok).chain(read.err().map(Err)),
+            None => return documents.into_iter().map(Ok).chain(read.err().map(|error| Err(error.with_hint(&text)))),
         }
         rereads -= 1;
     }
@@ -280,6 +292,14 @@ mod tests {
         assert_eq!(read(text.as_bytes()), Ok(json!({"a": "é", "b": ["c", "d"], "e": "::1", "f": "\tg\n"})));
         for refused in ["a: [::1]", "a: [https://b?c]", "a:\n-\tb", "\ta: b"] {
             assert!(parse(refused).is_err(), "{refused}");
+        }
+    }
+
+    #[test]
+    fn names_what_pasting_left_behind() {
+        for (text, line, cause) in [("```yaml\na: b\n```", 1, "fence"), ("a: b\nc:\u{a0}d\ne: f", 2, "no-break")] {
+            let error = parse(text).unwrap_err();
+            assert!(error.line == line && error.reason.contains(cause), "{error}");
         }
     }
 

@@ -143,7 +143,11 @@ fn wrong_type() {
         .raises("config.type", Error, &["token: 0123", "token: 12e34", "node-name: no", "etcd-s3-folder: 1.10"])
         .raises("config.type", Error, &["node-label: [a: b]", "tls-san: [[a, b]]", "selinux: 'yes'", "debug:"])
         .raises("config.type", Error, &["etcd-s3-timeout: 300", "etcd-s3-timeout: 1d", "etcd-snapshot-retention: 2.5"])
-        .raises("config.type", Warning, &["token: 1234", "node-name: [a, b]", "kubelet-arg:", "node-ip: ''"])
+        .raises(
+            "config.type",
+            Warning,
+            &["token: 1234", "token: “a”", "node-name: [a, b]", "kubelet-arg:", "node-ip: ''"],
+        )
         .passes(&["token: '0123'", "node-name: 17", "selinux: yes", "selinux: 'true'", "etcd-snapshot-retention: '5'"])
         .passes(&["etcd-s3-timeout: 0", "etcd-s3-timeout: 1.5m", "node-label:", "disable:", "node-name: [a]"]);
 }

@@ -72,10 +72,15 @@ fn collection(key: &str, node: &Node) -> Option<Finding> {
     }
 }
 
-/// An unquoted word that YAML takes for a number or a boolean.
+/// An unquoted word that YAML takes for a number or a boolean, or one that only looks quoted.
 fn not_text(key: &str, item: &Item) -> Option<Finding> {
     let scalar = item.node.as_ref()?.scalar()?;
     let read_as = match scalar.meaning {
+        Meaning::Text if scalar.plain && scalar.text.starts_with(['“', '„', '‘']) => {
+            let finding =
+                CONFIG_TYPE.warning(format!("{key} has curly quotes, which RKE2 takes for part of the value"));
+            return Some(finding.remedy("Type straight quotes."));
+        }
         Meaning::Null | Meaning::Text => return None,
         Meaning::Bool(_) => "a boolean",
         Meaning::Int(_) | Meaning::Float(_) => "a number",
