@@ -110,7 +110,7 @@ fn the_api_in_place_of_the_supervisor() {
 fn a_missing_name_stops_only_servers_and_hides_nothing_else() {
     let cluster = Cluster { name: Some("other.invalid"), ..Cluster::default() }.start();
     assert_finds(&server().join(&cluster), "error join.tls_san", &format!("Add {} to tls-san", cluster.address));
-    assert_passes(&agent().join(&cluster));
+    assert_finds(&agent().join(&cluster), "", "valid for other.invalid or 127.0.0.1");
     assert_finds(&agent().with("token", "planted-wrong").join(&cluster), "error join.token_rejected", "401");
 }
 

@@ -16,8 +16,8 @@ const LEAST_FREE: u64 = 5 * GIB;
 /// Below this share RKE2's kubelet evicts pods.
 const EVICTION_PERCENT: u64 = 5;
 
-fn gib(bytes: u64) -> String {
-    format!("{:.1} GiB", bytes as f64 / GIB as f64)
+fn amount(bytes: u64) -> String {
+    if bytes < GIB { format!("{} MiB", bytes >> 20) } else { format!("{:.1} GiB", bytes as f64 / GIB as f64) }
 }
 
 pub fn disk(_: &Subject, facts: &Facts) -> Vec<Finding> {
@@ -28,20 +28,20 @@ pub fn disk(_: &Subject, facts: &Facts) -> Vec<Finding> {
         free if free < disk.size / 100 * EVICTION_PERCENT => {
             "so little of the disk is free that the kubelet evicts pods"
         }
-        ..LEAST_FREE => "the data dir's file system has little room for a release's images",
+        NEARLY_FULL..LEAST_FREE => "the data dir's file system has little room for a release's images",
         _ => return Vec::new(),
     };
     let finding = faults::HOST_RESOURCES.finding(error_if(disk.free < NEARLY_FULL || !disk.has_free_inodes), summary);
     vec![
         finding
-            .evidence(format!("{}: {} free of {}", disk.path.display(), gib(disk.free), gib(disk.size)))
+            .evidence(format!("{}: {} free of {}", disk.path.display(), amount(disk.free), amount(disk.size)))
             .remedy("Free space there, or on a new node set data-dir to a folder on a larger disk."),
     ]
 }
 
 pub fn size(_: &Subject, facts: &Facts) -> Vec<Finding> {
     let memory = facts.memory.filter(|bytes| *bytes < LEAST_MEMORY);
-    let memory = memory.map(|bytes| format!("{} of memory; the minimum is 4 GB", gib(bytes)));
+    let memory = memory.map(|bytes| format!("{} of memory; the minimum is 4 GB", amount(bytes)));
     let cpus = facts.cpus.filter(|cpus| *cpus < LEAST_CPUS).map(|cpus| format!("{cpus} CPU; the minimum is 2"));
     let short: Vec<_> = memory.into_iter().chain(cpus).collect();
     if short.is_empty() {

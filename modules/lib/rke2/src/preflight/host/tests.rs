@@ -1,6 +1,7 @@
 //! What a tree under a root cannot show. The module's own tests cover the checks that read files.
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::ports::Listener;
 use super::*;
@@ -63,7 +64,7 @@ fn reads_the_kernels_socket_table() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
     fn any_ipv4_listener_reads_back(address: [u8; 4], port: u16, inode: u64) {

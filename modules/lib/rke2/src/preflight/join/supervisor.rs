@@ -109,7 +109,9 @@ pub fn certificate(subject: &Subject, facts: &Facts) -> Vec<Finding> {
                 Role::Server => faults::JOIN_TLS_SAN.finding(severity, summary),
                 Role::Agent => faults::JOIN_TLS_SAN.info(format!("{summary}; agents do not mind, but servers do")),
             };
-            finding.evidence(detail).remedy(format!("Add {host} to tls-san on the servers, and restart them."))
+            finding
+                .evidence(plain_names(detail))
+                .remedy(format!("Add {host} to tls-san on the servers, and restart them."))
         }
         Some(CertificateFault::Untrusted) => faults::JOIN_TLS_INTERCEPTED
             .finding(severity, format!("the certificate at {address} is not the supervisor's"))
@@ -120,6 +122,11 @@ pub fn certificate(subject: &Subject, facts: &Facts) -> Vec<Finding> {
         Some(CertificateFault::NotYetValid) | None => return Vec::new(),
     };
     vec![finding]
+}
+
+/// The TLS library writes each name as `DnsName("NAME")` or `IpAddress(ADDRESS)`.
+fn plain_names(detail: &str) -> String {
+    detail.replace("DnsName(", "").replace("IpAddress(", "").replace([')', '"'], "")
 }
 
 pub fn token(subject: &Subject, facts: &Facts) -> Vec<Finding> {
@@ -171,7 +178,7 @@ pub fn unanswered(subject: &Subject, facts: &Facts) -> Vec<Finding> {
     let finding = match facts.is_coming_up() || status(&facts.members).is_some_and(|status| status >= 500) {
         _ if gaps.is_empty() => return Vec::new(),
         true => faults::JOIN_SERVER_NOT_READY
-            .info(format!("the server at {address} is still coming up, so not all could be checked"))
+            .info(format!("the server at {address} is still coming up or lacks a quorum, so not all was checked"))
             .remedy("A join waits for it. If this lasts, run rke2_diagnose on that server."),
         false => faults::CHECK_UNKNOWN
             .info(format!("not all could be checked at {address}"))
