@@ -35,7 +35,7 @@ pub fn plan(node: Node, options: &Options, lock: Option<Lock>) -> std::result::R
     let mut targets = Targets::find(&node, &tree, prefix)?;
     let systemd = node.systemd()?;
     let units = known_units(systemd.as_ref())?;
-    let processes = pods::processes(&node.root, &targets.data_dirs)?;
+    let processes = host::pods::processes(&node.root, &targets.data_dirs)?;
 
     // The kubelet's and the CNI's folders are RKE2's only on a node that shows some other trace of it.
     let own = tree.select(targets.own())?;
@@ -145,7 +145,7 @@ impl Removal {
         for patience in [STOP_PATIENCE, STOP_PATIENCE / 10] {
             let deadline = Deadline::after(patience);
             while still_up()?.next().is_some() && deadline.pause(Duration::from_millis(50)) {}
-            pods::end(&self.node.root, &self.targets.data_dirs)?;
+            host::pods::end(&self.node.root, &self.targets.data_dirs)?;
         }
         still_up()?.next().map_or(Ok(()), |unit| Err(Error::other(format!("stop {}", unit.name), unit.describe())))
     }

@@ -17,6 +17,7 @@ pub mod kube;
 pub mod logs;
 pub mod net;
 pub mod node;
+pub mod pods;
 pub mod preflight;
 pub mod process;
 pub mod systemd;
