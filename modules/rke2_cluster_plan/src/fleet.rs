@@ -151,7 +151,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn has_pending_files(&self) -> bool {
-        self.config.is_some_and(|config| config.changed)
+        self.config.is_some_and(|config| !config.files.is_empty())
     }
 
     /// The inputs that differ from what its process read, or will once the pending config is written.
@@ -178,8 +178,8 @@ impl<'a> Node<'a> {
 
     /// The address that the cluster knows it by.
     pub fn address(&self) -> Option<IpAddr> {
-        let configured = self.config.and_then(|config| config.node_ips.first());
-        configured.or_else(|| self.state.addresses.as_ref()?.first()).copied()
+        let configured = self.config.and_then(|config| config.node_ips.as_ref()?.first()?.trim().parse().ok());
+        configured.or_else(|| self.state.addresses.as_ref()?.first().copied())
     }
 
     pub fn supervisor_url(&self) -> String {

@@ -82,10 +82,10 @@ pub struct State {
 #[serde(default)]
 #[schemars(extend("opaque" = true))]
 pub struct PendingConfig {
-    pub changed: bool,
+    pub files: Vec<PathBuf>,
     pub restart_reasons: Vec<Reason>,
     pub node_name: Option<String>,
-    pub node_ips: Vec<IpAddr>,
+    pub node_ips: Option<Vec<String>>,
     pub shared_settings: Option<BTreeMap<String, String>>,
 }
 

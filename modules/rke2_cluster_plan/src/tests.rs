@@ -46,7 +46,7 @@ fn unmanaged(node: Value) -> Value {
 }
 
 fn reconfigured(node: Value) -> Value {
-    with(node, json!({"config": {"changed": true, "restart_reasons": ["config"]}}))
+    with(node, json!({"config": {"files": ["config.yaml"], "restart_reasons": ["config"]}}))
 }
 
 /// Merges `changes` into `base`, at every depth.

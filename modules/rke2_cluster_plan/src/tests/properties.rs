@@ -93,7 +93,7 @@ proptest! {
             let mut work = results.steps.iter().filter_map(|step| step.work.get(name));
             if node["managed"] == false || node["state"].is_null() {
                 prop_assert!(work.next().is_none());
-            } else if node["config"]["changed"] == true && !results.findings.iter().any(|it| it.is_error()) {
+            } else if node["config"].is_object() && !results.findings.iter().any(|it| it.is_error()) {
                 prop_assert!(work.any(|work| work.configure), "{name} keeps its old config");
             }
         }
