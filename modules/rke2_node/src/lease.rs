@@ -26,8 +26,10 @@ struct Silence {
 impl Silence {
     /// Age alone proves nothing, as a live node's clock may be behind.
     fn has_lapsed(&self) -> bool {
-        let has_missed_renewals = self.is_given_up || self.watched >= self.duration.div_ceil(2);
-        self.watched >= self.duration || self.age >= self.duration && has_missed_renewals
+        let two_renewals = self.duration.div_ceil(2);
+        self.watched >= self.duration
+            || self.watched >= two_renewals && self.age >= self.duration
+            || self.is_given_up && self.age >= two_renewals
     }
 }
 

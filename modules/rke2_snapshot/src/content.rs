@@ -110,10 +110,10 @@ pub mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_cut_and_any_flipped_bit_is_damage(at in 0..1056_usize, bit in 0..8) {
+        fn any_cut_and_any_flipped_bit_is_damage(at in 0..1056_usize, bit in 0..8_u8) {
             let mut bytes = snapshot(1024, 99);
             prop_assert!(damage(&bytes[..at], false).is_some());
-            bytes[at] ^= 1 << bit;
+            bytes[at] ^= 1_u8 << bit;
             prop_assert!(damage(&bytes, false).is_some());
         }
     }

@@ -24,18 +24,23 @@ pub fn look(etcd: &Etcd, failure: &Failure) -> Sight {
         Err(Failure::Unreachable(Unreachable::Refused)) => by_grpc.clone(),
         Err(why) => Health::Unknown(format!("{failure}; its health page: {why}")),
     };
-    let listed = get("https", etcd.node.distribution.supervisor_port, "/db/info").ok().filter(|it| it.is_success());
-    let members = listed.and_then(|listed| listed.json().ok()).map(MemberList::into_members).unwrap_or_default();
-    let Some(own_id) = members.iter().find(|member| etcd.is_own(member)).map(|member| member.id) else {
-        return Sight::Blind { own: if own == Health::Healthy { Health::Unknown(failure.to_string()) } else { own } };
+    let listed = get("https", etcd.node.distribution.supervisor_port, "/db/info")
+        .and_then(|page| if page.is_success() { page.json() } else { Err(Failure::Other(page.complaint())) });
+    let members = match listed.map(MemberList::into_members) {
+        Ok(members) => members,
+        Err(why) if own == Health::Healthy => {
+            return Sight::Blind { own: Health::Unknown(format!("{failure}; the supervisor: {why}")) };
+        }
+        Err(_) => return Sight::Blind { own },
     };
+    let own_id = members.iter().find(|member| etcd.is_own(member)).map(|member| member.id);
     let with_health = |member: Member| Member {
-        health: if member.id == own_id { own.clone() } else { Health::Unknown(failure.to_string()) },
+        health: if Some(member.id) == own_id { own.clone() } else { Health::Unknown(failure.to_string()) },
         ..member
     };
     Sight::Seen(Cluster {
         members: members.into_iter().map(with_health).collect(),
-        own: Some(own_id),
+        own: own_id,
         leader: None,
         // The health page fails under any alarm.
         alarms: (own == Health::Healthy).then(Vec::new),
