@@ -189,6 +189,9 @@ faults! {
     KUBELET_EXITED = "kubelet.exited",
         "The kubelet exits.",
         "Fix what its last words name; kubelet-arg is the usual place.";
+    POD_EXITED = "pod.exited",
+        "One of RKE2's static pods refuses its flags.",
+        "Correct the flag in kube-apiserver-arg, or in the like key of that pod.";
     IMAGES_MISSING = "images.missing",
         "No image bundle holds an image that the node needs, and no registry answers.",
         "Stage the bundles of this release for the chosen CNI and ingress, or configure a registry.";
@@ -229,6 +232,9 @@ faults! {
     ARTIFACT_FORMAT = "artifact.format",
         "A file is cut short, is not what its suffix says, or has a member outside the prefix.",
         "Copy the file again from the release.";
+    ARTIFACT_DOWNLOAD = "artifact.download",
+        "The release server, a mirror or a proxy does not deliver a file.",
+        "Check the address and the way to it, and run again: the download resumes.";
     INSTALL_METHOD_CONFLICT = "install.method_conflict",
         "RKE2 was installed on this node by another method.",
         "Keep to the node's method, or uninstall first.";

@@ -12,7 +12,7 @@ use super::matcher::MATCHER;
 use super::recent::{Recent, is_complaint};
 use super::signature::{Meaning, Stage, Trouble, Weight};
 use super::starts::{Sightings, Starts};
-use super::table::{GUARD_FAILED, SIGNATURES};
+use super::table::{IN_GUARD, SIGNATURES};
 use super::time::{Clock, Stamp};
 use crate::Role;
 
@@ -113,6 +113,9 @@ impl Analysis {
     }
 
     fn read_entry(&mut self, reader: &mut Reader, mut entry: Entry) {
+        if self.is_end_of_guard(&entry) {
+            entry.text.push_str(IN_GUARD);
+        }
         let row = MATCHER.row(&entry, &self.context);
         let signature = row.map(|row| &SIGNATURES[row]);
         let source = entry.source.or_else(|| signature?.from.first().copied()).unwrap_or(Source::Supervisor);
@@ -152,6 +155,14 @@ impl Analysis {
         }
     }
 
+    /// systemd does not say which of a unit's commands has failed: only the order of the lines does.
+    fn is_end_of_guard(&self, entry: &Entry) -> bool {
+        let attempt = &self.starts.current;
+        entry.source == Some(Source::Systemd)
+            && (attempt.in_guard || (self.context.guard_fails && !attempt.announced))
+            && entry.text.to_ascii_lowercase().contains("control process exited")
+    }
+
     /// RKE2's own times are cut to whole seconds.
     fn is_behind(&self, reader: &mut Reader, entry: &Entry) -> bool {
         if let (Some(Stamp::Epoch(_)), Some(seconds)) = (entry.stamp, self.clock.between(entry.stamp, reader.floor)) {
@@ -186,17 +197,12 @@ impl Analysis {
         }
     }
 
-    fn follow_systemd(&mut self, reader: &mut Reader, entry: &Entry) {
+    fn follow_systemd(&mut self, reader: &Reader, entry: &Entry) {
         let other = self.context.role.map(Role::other).filter(|_| reader.origin != Origin::Journal);
         if other.is_some_and(|role| {
             [format!("-{role}.service"), format!("({role})")].iter().any(|it| entry.text.contains(it))
         }) {
             return;
-        }
-        let attempt = &self.starts.current;
-        let guarded = attempt.in_guard || (self.context.guard_fails && !attempt.announced);
-        if guarded && entry.text.to_ascii_lowercase().contains("control process exited") {
-            self.read_entry(reader, Entry { text: GUARD_FAILED.to_owned(), ..entry.clone() });
         }
         if entry.text.starts_with("Starting ") {
             self.begin(|starts| starts.follow_systemd(entry));

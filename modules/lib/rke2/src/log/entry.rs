@@ -208,7 +208,7 @@ fn text_or_bytes<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<St
     Ok(without_colours(&text).into_owned())
 }
 
-fn without_colours(text: &str) -> Cow<'_, str> {
+pub fn without_colours(text: &str) -> Cow<'_, str> {
     if !text.contains('\u{1b}') {
         return Cow::Borrowed(text);
     }

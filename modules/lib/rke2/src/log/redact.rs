@@ -1,8 +1,11 @@
 //! Removes secrets from text: those that are known, and anything shaped like one.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::entry::unescape;
+use serde_json::{Map, Value};
+
+use super::entry::{unescape, without_colours};
 
 pub const MASK: &str = "********";
 
@@ -41,9 +44,14 @@ pub struct Redactor {
 impl Redactor {
     pub fn new(secrets: &[String]) -> Self {
         let lines = secrets.iter().flat_map(|secret| secret.lines()).map(str::trim).filter(|line| !line.is_empty());
+        // The password of a full token counts alone too, even if the rest is malformed.
+        let passwords = lines.clone().filter_map(|line| Some(line.split_once("::")?.1.split_once(':')?.1));
+        let lines = passwords.filter(|password| password.len() >= SHORT).chain(lines);
         // A logger escapes quotes and backslashes, and reading a line undoes more than that.
         let escape = |line: &str| line.replace('\\', "\\\\").replace('"', "\\\"");
-        let forms = lines.flat_map(|line| [line.to_owned(), escape(line), unescape(line)]).filter(|it| !it.is_empty());
+        let forms = lines
+            .flat_map(|line| [line.to_owned(), escape(line), escape(&escape(line)), unescape(line)])
+            .filter(|it| !it.is_empty());
         let mut known: Vec<_> = forms.collect();
         known.sort();
         known.dedup();
@@ -82,7 +90,8 @@ impl Redactor {
     pub fn document(&self, text: &str) -> String {
         let mut clean = String::with_capacity(text.len());
         let (mut in_key, mut value_indent) = (false, None);
-        for line in text.lines() {
+        for line in text.lines().map(spelled_out) {
+            let line = line.as_ref();
             let content = line.trim_start();
             let indent = line.len() - content.len();
             let in_value = value_indent
@@ -118,6 +127,20 @@ impl Redactor {
         }
         clean + line.get(done..).unwrap_or_default()
     }
+}
+
+/// Colour codes can part a name from its value, and the journal's JSON can hold a message as an array of bytes.
+fn spelled_out(line: &str) -> Cow<'_, str> {
+    let is_record = line.starts_with('{') && line.contains("\"MESSAGE\"");
+    let Some(mut record) = is_record.then(|| serde_json::from_str::<Map<_, _>>(line).ok()).flatten() else {
+        return without_colours(line);
+    };
+    for field in record.values_mut().filter(|field| field.is_array()) {
+        if let Ok(bytes) = serde_json::from_value::<Vec<u8>>(field.clone()) {
+            *field = without_colours(&String::from_utf8_lossy(&bytes)).into();
+        }
+    }
+    Cow::Owned(Value::Object(record).to_string())
 }
 
 fn occurrences<'a>(line: &'a str, secret: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -223,7 +246,10 @@ fn named_values(line: &str) -> Vec<Range<usize>> {
         let start = line.len() - value.len();
         let owns_line =
             before.trim_matches([' ', '\t', '#', '-', '"', '\'', '\u{feff}']).is_empty() || before == "export ";
-        spans.push(if owns_line { start..line.len() } else { value_at(line, start) });
+        let span = if owns_line { start..line.len() } else { value_at(line, start) };
+        if !matches!(line[span.clone()].trim_end_matches(','), "true" | "false") {
+            spans.push(span);
+        }
     }
     spans
 }

@@ -17,6 +17,7 @@ const ANY: &[Source] = &[Supervisor, Systemd, Kubelet, Containerd, Etcd, Pod];
 const REFUSED: &str = "not authorized|401 Unauthorized";
 const JOINING: &str = "failed to get CA certs|CA cert validation failed";
 const KUBELET_ENDS: &str = "command failed|failed to run kubelet|Failed to start ContainerManager";
+const GUARDED: &str = "the unit does not start while nm-cloud-setup is enabled";
 const NO_LEADER: &str = "etcd has no leader";
 
 #[rustfmt::skip]
@@ -88,7 +89,8 @@ pub static SIGNATURES: &[Signature] = &[
     row(RKE2, &["invalid kernel parameter value"]).cause(HOST_CIS, Stage::Launch, Never, "kernel settings of the CIS profile are missing"),
     row(KUBELET, &["invalid kernel flag"]).cause(HOST_CIS, Stage::Up, Never, "kernel settings that the kubelet may not change are wrong"),
     row(RKE2, &["unknown user etcd|unknown group etcd"]).cause(HOST_CIS, Stage::Launch, Never, "the user or group etcd is missing"),
-    row(UNIT, &[GUARD_FAILED]).cause(HOST_NM_CLOUD_SETUP, Stage::Launch, Never, "the unit does not start while nm-cloud-setup is enabled"),
+    row(UNIT, &[IN_GUARD]).cause(HOST_NM_CLOUD_SETUP, Stage::Launch, Never, GUARDED),
+    row(UNIT, &["nm-cloud-setup.service (code=exited, status=1/FAILURE)"]).cause(HOST_NM_CLOUD_SETUP, Stage::Launch, Never, GUARDED),
     row(UNIT, &["rke2-server is running!|rke2-agent is running!", "!echo "]).cause(SERVICE_CONFLICT, Stage::Launch, Never, "the start was skipped: the other role's unit runs"),
     row(UNIT, &[".service not found|.service could not be found|.service is masked", "Unit rke2-|Unit k3s"]).cause(SERVICE_NOT_INSTALLED, Stage::Launch, Never, "systemd has no such unit"),
     row(&[Systemd], &["Main process exited", "status=203/EXEC"]).cause(SERVICE_NOT_INSTALLED, Stage::Launch, Never, "systemd cannot run the unit's executable"),
@@ -140,6 +142,7 @@ pub static SIGNATURES: &[Signature] = &[
     row(&[Etcd, Supervisor], &["database space exceeded"]).cause(ETCD_NO_SPACE, Stage::Up, Passing(30.0), "etcd's database is at its quota").alarms_in_excerpt(),
     row(KUBELET, &["failed to parse kubelet flag|failed to validate kubelet|failed to load kubelet config|Error: unknown flag"]).symptom(KUBELET_EXITED, Stage::Runtime, Never, "the kubelet exits"),
     row(KUBELET, &[KUBELET_ENDS, "!pod=|probe|containerID"]).when(is_error).symptom(KUBELET_EXITED, Stage::Runtime, Retry, "the kubelet exits"),
+    row(&[Pod], &["Error: unknown flag: --|Error: invalid argument \""]).cause(POD_EXITED, Stage::Run, Retry, "a static pod refuses a flag"),
     row(RKE2, &["Kubelet exited", "!signal: terminated|context canceled"]).symptom(KUBELET_EXITED, Stage::Up, Retry, "the kubelet exits; the reason is in kubelet.log"),
     row(RKE2, &["Failed waiting for static pods to sync|failed to wait for API server to become ready", "!context canceled"]).when(is_fatal)
         .symptom(SERVICE_TIMEOUT, Stage::Up, Retry, "RKE2 gave up waiting for its control plane"),
@@ -155,8 +158,8 @@ pub static SIGNATURES: &[Signature] = &[
     row(ANY, &["127.0.0.1:2379", "connection refused"]),
 ];
 
-/// How `systemctl status` shows the guard's failure. The journal shows it only by the order of its lines.
-pub const GUARD_FAILED: &str = "nm-cloud-setup.service (code=exited, status=1/FAILURE)";
+/// What is added to systemd's line about a failed command, when that command is the guard.
+pub const IN_GUARD: &str = " [in the nm-cloud-setup guard]";
 
 fn is_fatal(entry: &Entry, _: &Context) -> bool {
     entry.level == Level::Fatal

@@ -52,6 +52,7 @@ fn ordinary_lines_are_left_alone() {
         "token-file: /etc/rancher/token",
         "pulling https://registry/v2/etcd@sha256:0a1b",
         "secrets-encryption: true",
+        "Running kube-apiserver --anonymous-auth=false --profiling=false",
     ] {
         assert_eq!(redactor.excerpt(line), line);
     }

@@ -47,6 +47,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("etcd.files_newer", "fatal /x/server-ca.crt newer than datastore and could cause a cluster outage", "info Reconciling bootstrap data between datastore and disk"),
     ("kubelet.exited", "error Kubelet exited: exit status 1", "error Kubelet exited: signal: terminated"),
     ("kubelet.exited", r#"kubelet "command failed" err="failed to run Kubelet: running with swap on is not supported""#, r#"kubelet "ExecSync cmd from runtime service failed" err="command failed" containerID="0a""#),
+    ("pod.exited", "pod Error: unknown flag: --audit", "pod Error: context deadline exceeded"),
     ("images.missing", "fatal failed to get runtime image rancher/rke2-runtime:v1: 401 Unauthorized", "warning Failed to load runtime image rancher/rke2-runtime:v1 from tarball: no local image available"),
     ("service.conflict", "sh Error: rke2-agent is running!", r#"sh + test -n 1 && echo "Error: rke2-agent is running!""#),
     ("service.not_installed", "systemd rke2-server.service: Main process exited, code=exited, status=203/EXEC", "systemd other.service: Main process exited, code=exited, status=203/EXEC"),
