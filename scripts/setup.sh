@@ -5,12 +5,14 @@ set -euo pipefail
 
 readonly KUBERNETES_VERSION=1.34.3
 readonly RUST_VERSION=1.94
+readonly OLDEST_ANSIBLE=2.14.18
 readonly RATTLER_VERSION=0.30.0
 # RKE2 needs etcd 3.5 (listen-client-http-urls, the JSON gateway). Debian 12 and conda-forge have only 3.4.
 readonly ETCD_SUITE=trixie
 readonly PACKAGES=(
-    build-essential ca-certificates debian-archive-keyring git iproute2 iptables mmdebstrap netavark
-    openssh-client podman python3 python3-venv runc shellcheck strace zstd
+    build-essential ca-certificates debian-archive-keyring gcc-aarch64-linux-gnu git iproute2 iptables
+    libc6-dev-arm64-cross mmdebstrap netavark openssh-client podman python3 python3-venv qemu-user-static runc
+    shellcheck strace zstd
 )
 
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -39,6 +41,14 @@ python_tools() {
     [[ -x $cache/venv/bin/pip ]] || /usr/bin/python3 -m venv "$cache/venv"
     "$cache/venv/bin/pip" install --quiet --requirement "$repo/requirements-dev.txt"
     cp "$repo/requirements-dev.txt" "$cache/venv/installed.txt"
+}
+
+oldest_ansible() {
+    local venv=$cache/venv-oldest
+    [[ -x $venv/bin/ansible-playbook ]] && return
+    say "installing ansible-core $OLDEST_ANSIBLE"
+    /usr/bin/python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet "ansible-core==$OLDEST_ANSIBLE"
 }
 
 # conda_forge PREFIX SPEC...
@@ -102,11 +112,19 @@ rust() {
     link "$prefix/bin" rustc rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver cargo
 }
 
+cross_rust() {
+    local target=aarch64-unknown-linux-gnu prefix=$cache/rust-cross
+    [[ -d $(PATH=$cache/bin:$PATH rustc --print target-libdir --target $target) || -d $prefix/lib/rustlib/$target ]] && return
+    conda_forge "$prefix" "rust=$RUST_VERSION" "rust-std-$target=$RUST_VERSION"
+}
+
 mkdir -p "$cache/bin"
 exec 9>"$cache/setup.lock"
 flock 9
 debian_packages
 python_tools
+oldest_ansible
 kubernetes
 etcd
 rust
+cross_rust

@@ -37,7 +37,7 @@ impl Module for ServiceWait {
             return Ok(Plan::unchanged(Results::default()));
         }
         let node = Node::read(Root::live(), options.role);
-        run.hide(node.settings.secrets());
+        run.hide(host::logs::secrets(&node.root, &node.settings));
         let results = wait::until_ready(&node, &options)?;
         match results.findings.is_empty() {
             true => Ok(Plan::unchanged(results)),

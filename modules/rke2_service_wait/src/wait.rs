@@ -106,12 +106,14 @@ impl Waiter<'_> {
     fn explain(&mut self, symptom: Finding) -> Vec<Finding> {
         self.logs.poll();
         let analysis = self.logs.analysis();
-        let mut findings = finding::review(analysis.findings(), &self.options.ignore);
+        let mut findings = finding::review(analysis.findings_at_deadline(), &self.options.ignore);
+        findings.retain(|finding| finding.id != symptom.id);
         let has_cause = findings.iter().any(Finding::is_error);
         findings.push(match has_cause {
             true => symptom.remedy("Fix the cause above."),
             false => symptom.evidence_lines(analysis.last_errors()),
         });
+        findings.extend(self.logs.unknowns());
         finding::review(findings, &[])
     }
 }

@@ -1,0 +1,44 @@
+export DROVER_CACHE ?= $(HOME)/.cache/drover
+export PATH := $(DROVER_CACHE)/venv/bin:$(DROVER_CACHE)/bin:$(PATH)
+
+ARCH ?= $(shell uname -m)
+# PROFILE=quick links in seconds, but makes larger executables.
+PROFILE ?= release
+MODULES := $(notdir $(wildcard modules/rke2_*))
+SCENARIOS ?= $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+
+.NOTPARALLEL:
+.PHONY: build docs dist setup demo test lint unit scenarios bench clean
+
+build:
+	scripts/build.sh $(ARCH) $(PROFILE) $(MODULES)
+
+docs: build
+	scripts/generate.sh $(MODULES)
+
+dist: setup
+	$(MAKE) build ARCH=x86_64
+	$(MAKE) build ARCH=aarch64
+	scripts/dist.sh
+
+setup:
+	scripts/setup.sh
+
+demo: setup build
+	scripts/demo.sh
+
+test: setup lint unit dist
+	pytest tests
+	$(MAKE) scenarios
+
+lint:
+	scripts/lint.sh
+
+unit:
+	cargo test --locked --workspace
+
+scenarios:
+	for scenario in $(SCENARIOS); do molecule test --scenario-name $$scenario || exit; done
+
+clean:
+	rm -rf target dist plugins/executables $(MODULES:%=library/%)

@@ -1,0 +1,1 @@
+../../library/rke2_install_state.yml

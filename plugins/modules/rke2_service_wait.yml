@@ -1,0 +1,1 @@
+../../library/rke2_service_wait.yml
