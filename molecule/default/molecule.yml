@@ -1,0 +1,4 @@
+---
+# Day one: an air-gapped HA install behind a balancer.
+scenario:
+  test_sequence: [create, verify empty, converge, idempotence, verify, destroy]

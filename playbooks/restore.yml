@@ -1,0 +1,10 @@
+---
+- name: Restore a snapshot
+  hosts: "{{ rke2_hosts | default(['masters', 'workers']) }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Restore a snapshot
+      ansible.builtin.import_role:
+        name: rke2
+        tasks_from: restore

@@ -1,0 +1,52 @@
+---
+- name: Make the restart safe
+  ansible.builtin.include_tasks: before_restart.yml
+  when: __rke2_action == 'restart' and not ansible_check_mode
+
+- name: Remove what a reinstalled node left in the cluster
+  rke2_node:
+    name: "{{ __rke2_pending.node_name }}"
+    state: absent
+    only_if_down: true
+  delegate_to: "{{ __rke2_plan.anchor }}"
+  when:
+    - __rke2_action == 'join' and not __rke2_state.ca_sha256
+    - rke2_replace_stale_nodes | bool or __rke2_after_restore | default(false)
+    - __rke2_plan.founder is none and not ansible_check_mode
+
+- name: Install the release on a running node
+  ansible.builtin.import_tasks: install.yml
+  when: __rke2_work.install and inventory_hostname not in __rke2_plan.newcomers
+
+- name: Write the config
+  ansible.builtin.import_tasks: config.yml
+  vars:
+    __rke2_server: "{{ __rke2_work.server }}"
+    __rke2_needs_token: "{{ __rke2_action in ['found', 'join'] and not __rke2_has_token }}"
+  when: __rke2_work.configure
+
+- name: Check the way to the cluster
+  rke2_preflight:
+    role: "{{ rke2_type }}"
+    checks: [join]
+    ignore: "{{ rke2_ignore }}"
+  when: __rke2_action == 'join' and not ansible_check_mode
+
+- name: Queue the start
+  rke2_service:
+    role: "{{ rke2_type }}"
+    state: "{{ __rke2_work.service }}"
+    enabled: true
+
+- name: Wait until the node is Ready
+  rke2_service_wait:
+    role: "{{ rke2_type }}"
+    wait_for: node_ready
+    version: "{{ __rke2_work.version or omit }}"
+    require_cni: "{{ __rke2_plan.has_cni }}"
+    timeout: "{{ rke2_timeout }}"
+  when: __rke2_action != 'configure'
+
+- name: Uncordon the node
+  ansible.builtin.import_tasks: uncordon.yml
+  when: __rke2_action == 'restart'

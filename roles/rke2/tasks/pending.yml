@@ -1,0 +1,18 @@
+---
+- name: See what the config would change
+  rke2_config:
+    role: "{{ rke2_type }}"
+    version: "{{ rke2_version }}"
+    config: "{{ __rke2_config }}"
+    registries: "{{ rke2_registries or omit }}"
+    env: "{{ rke2_env or omit }}"
+    manifests: "{{ __rke2_manifests }}"
+    keep: [server, token]
+    ignore: "{{ rke2_ignore }}"
+  vars:
+    # Only this task is a dry run, so its executable may be cached like the others.
+    drover_cache_fill: "{{ not ansible_check_mode }}"
+  check_mode: true
+  changed_when: false
+  diff: false
+  register: __rke2_pending

@@ -1,0 +1,14 @@
+---
+- name: Read the node
+  ansible.builtin.import_tasks: read.yml
+
+- name: Ask about the cluster and the certificates
+  rke2_cluster_health:
+    timeout: 5
+  when: __rke2_state.installed
+  register: __rke2_health
+
+- name: Show the cluster  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ lookup('ansible.builtin.template', 'status.j2').splitlines() }}"
+  run_once: true
