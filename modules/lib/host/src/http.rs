@@ -111,6 +111,27 @@ impl Client {
         })
     }
 
+    /// Starts a GET whose body the caller reads, from byte `offset` on if the server can do that. It fails after
+    /// `silence` without a byte, or after `limit` in all.
+    pub fn stream(
+        &self,
+        url: &str,
+        offset: u64,
+        silence: Duration,
+        limit: Duration,
+    ) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
+        let mut request = self.agent.get(url);
+        if let Some(authorization) = &self.authorization {
+            request = request.header("Authorization", authorization);
+        }
+        if offset > 0 {
+            request = request.header("Range", format!("bytes={offset}-"));
+        }
+        let silence = Some(silence);
+        let config = request.config().timeout_global(Some(limit)).timeout_resolve(silence).timeout_connect(silence);
+        config.timeout_per_read(silence).timeout_per_write(silence).build().call()
+    }
+
     fn run(
         &self,
         request: ureq::http::Result<ureq::http::Request<impl ureq::AsSendBody>>,

@@ -90,7 +90,7 @@ pub fn in_document(name: &str, value: &Json) -> Vec<String> {
     }
 }
 
-fn percent_decoded(text: &str) -> Option<String> {
+pub fn percent_decoded(text: &str) -> Option<String> {
     let mut parts = text.split('%');
     let mut bytes = parts.next()?.as_bytes().to_vec();
     for part in parts {
