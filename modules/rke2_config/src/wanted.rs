@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use host::settings::given::{Kept, environment};
 use host::settings::{MainConfig, Proposal, Settings};
 use protocol::Failure;
-use rke2::config::spelling::shown_key;
-use rke2::config::{self, ConfigFile, flags};
-use rke2::env::{self, Environment};
-use rke2::{Distribution, Role, faults, yaml};
-use serde_json::{Map, Value};
+use rke2::{Distribution, Role, config, env, yaml};
+use serde_json::Value;
 
 use crate::format::Format;
 use crate::options::Options;
@@ -31,14 +29,18 @@ pub struct Wanted {
 impl Wanted {
     pub fn new(options: &Options, present: &Settings) -> Result<Self, Failure> {
         let config = match &options.config {
-            Some(given) => Some(headed(config::render(&with_kept(given, &options.keep, present.files.first())?))),
+            Some(given) => match present.with_kept(given, &options.keep) {
+                Kept { unreadable: Some(finding), .. } => return Err(finding.into()),
+                Kept { config, .. } => Some(headed(config::render(&config))),
+            },
             None => options.content.as_deref().map(clean),
         };
         let registries = options.registries.as_ref().map(|given| match given.is_empty() {
             true => HEADER.to_owned(),
             false => headed(yaml::render(&Value::Object(given.clone()))),
         });
-        let env = options.env.as_ref().map(environment).transpose()?.map(|given| headed(env::render(&given)));
+        let env = options.env.as_ref().map(environment).transpose().map_err(Failure::new)?;
+        let env = env.map(|given| headed(env::render(&given)));
         let manifests = options.manifests.iter().map(|(name, given)| Ok((name.clone(), manifest(name, given)?)));
         Ok(Self { config, registries, env, manifests: manifests.collect::<Result<_, Failure>>()? })
     }
@@ -74,43 +76,6 @@ fn headed(text: String) -> String {
 
 fn clean(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
-}
-
-fn with_kept(
-    given: &Map<String, Value>,
-    keep: &[String],
-    main: Option<&ConfigFile>,
-) -> Result<Map<String, Value>, Failure> {
-    let mut config = given.clone();
-    let Some(main) = main else { return Ok(config) };
-    let present = main.values();
-    let is_given = |key: &&str| given.keys().any(|name| flags::key_of(name) == *key);
-    for key in keep.iter().map(|name| flags::key_of(name.trim())).filter(|key| !is_given(key)) {
-        match (present.get(key).map(Vec::as_slice), &main.error) {
-            (Some([value]), _) => config.insert(key.to_owned(), value.clone().into()),
-            (Some(values), _) => config.insert(key.to_owned(), values.into()),
-            (None, Some(error)) if main.may_hide(key) => {
-                let remedy = format!("Correct that line, or give {key} in config: its present value cannot be read.");
-                return Err(error.finding(&faults::CONFIG_SYNTAX, &main.path).remedy(remedy).into());
-            }
-            (None, _) => None,
-        };
-    }
-    Ok(config)
-}
-
-fn environment(given: &Map<String, Value>) -> Result<Environment, Failure> {
-    let variable = |(name, value): (&String, &Value)| {
-        let refuse = |why: &str| Err(Failure::new(format!("env: {} {why}", shown_key(name))));
-        match value {
-            _ if !env::is_name(name) => refuse("is no variable name; use letters, digits and _, with no digit first"),
-            Value::Array(_) | Value::Object(_) => refuse("must be one value; join a list with commas"),
-            Value::String(text) if text.contains('\0') => refuse("holds a NUL character, which no variable can"),
-            Value::String(text) => Ok((name.clone(), text.clone())),
-            other => Ok((name.clone(), other.to_string())),
-        }
-    };
-    given.iter().filter(|(_, value)| !value.is_null()).map(variable).collect()
 }
 
 fn manifest(name: &str, given: &Value) -> Result<Option<String>, Failure> {

@@ -9,7 +9,6 @@ use std::time::Duration;
 use host::Root;
 use host::node::Node;
 use host::preflight::{self, Change};
-use host::settings::Settings;
 use protocol::{About, Failure, Module, Plan, Run};
 
 use crate::options::{Options, Results};
@@ -41,8 +40,8 @@ impl Module for Preflight {
         let mut node = Node::read(Root::new(&options.root)?, options.role);
         let present = node.settings.clone();
         run.hide(present.secrets());
-        if let Some(proposal) = proposal::from_options(&options, &present)? {
-            node.settings = Settings::proposed(&node.root, node.distribution, node.role, node.unit.as_ref(), &proposal);
+        if let Some(proposed) = proposal::settings(&options, &node)? {
+            node.settings = proposed;
             run.hide(node.settings.secrets());
         }
 

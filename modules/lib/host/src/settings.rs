@@ -1,6 +1,7 @@
 //! A node's settings, read as RKE2 would read them at its next start.
 
 mod check;
+pub mod given;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
