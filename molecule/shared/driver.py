@@ -61,7 +61,7 @@ class Lab:
         return [REPO / "molecule/lab/lab", "exec", self.name, node, "--", "sh", "-c", script]
 
     def sh(self, node, script, stdin=b"", check=True):
-        done = subprocess.run(self.command(node, script), input=stdin, capture_output=True, timeout=300, check=False)
+        done = subprocess.run(self.command(node, script), input=stdin, capture_output=True, timeout=150, check=False)
         assert done.returncode == 0 or not check, f"{node}: {script}: {done.stderr.decode()}"
         return done.stdout.decode().strip()
 
@@ -91,7 +91,7 @@ class Lab:
 
     def try_play(self, playbook="site", *options, **variables):
         process = self.start_play(playbook, *options, **variables)
-        output, _ = process.communicate(timeout=900)
+        output, _ = process.communicate(timeout=400)
         print(output)
         return Play(process.returncode, output)
 
@@ -125,7 +125,9 @@ class Lab:
 
     def voters(self, node="server-1"):
         """The node name of each voter, from etcd."""
-        members = json.loads(self.sh(node, "etcdctl member list -w json"))["members"]
+        files = "--cacert server-ca.crt --cert client.crt --key client.key --endpoints https://127.0.0.1:2379"
+        listing = self.sh(node, f"cd /var/lib/rancher/rke2/server/tls/etcd; etcdctl {files} member list -w json")
+        members = json.loads(listing)["members"]
         return sorted(member["name"].rsplit("-", 1)[0] for member in members if not member.get("isLearner"))
 
     def pids(self, *nodes):

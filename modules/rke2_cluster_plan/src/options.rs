@@ -101,6 +101,8 @@ pub struct Results {
     pub anchor: Option<String>,
     /// Where the anchor keeps the token for joiners of each role; null unless a node joins an existing cluster.
     pub token_files: Option<BTreeMap<Role, PathBuf>>,
+    /// The C(server) URL of each node that the play may change, at its next start; null for none.
+    pub join_urls: BTreeMap<String, Option<String>>,
     /// False if the servers have C(cni) set to C(none), so that no node is Ready until a CNI is added.
     pub has_cni: bool,
     /// The nodes that need the release's files.

@@ -31,6 +31,10 @@ pub fn order(fleet: &Fleet) -> Results {
     }
     planner.configure_the_rest();
 
+    let is_founder = |node: &Node| founder.is_some_and(|founder| founder.name == node.name);
+    let join_url = |node: &Node| (node.name.to_owned(), planner.server_url(node).filter(|_| !is_founder(node)));
+    let join_urls = fleet.nodes.iter().filter(|node| node.managed).map(join_url).collect();
+
     let steps = planner.steps;
     let first_starts = steps.iter().filter(|step| matches!(step.action, Action::Found | Action::Join));
     let newcomers: Vec<_> = first_starts.flat_map(|step| step.nodes.clone()).collect();
@@ -42,6 +46,7 @@ pub fn order(fleet: &Fleet) -> Results {
         anchor: anchor.map(|node| node.name.to_owned()),
         token_files: anchor.filter(|_| needs_token).and_then(|node| node.state.token_files.clone()),
         installs: installs.map(|(name, _)| name.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        join_urls,
         has_cni: fleet.has_cni(),
         newcomers,
         steps,

@@ -112,7 +112,7 @@ def test_a_crash_loop_ends_the_wait_with_its_last_errors(lab):
         "agent-2", "printf '[Unit]\\nStartLimitIntervalSec=0\\n' >>/etc/systemd/system/rke2-agent.service.d/crash.conf"
     )
     lab.module("agent-2", "rke2_service", role="agent", state="restarted")
-    reply = lab.module("agent-2", "rke2_service_wait", role="agent", timeout=3600)
+    reply = lab.module("agent-2", "rke2_service_wait", role="agent", timeout=60)
     assert ids(reply) == ["service.crash_loop"]
     assert "out-of-cheese" in reply["msg"]
     lab.module("agent-2", "rke2_service", role="agent", state="stopped")

@@ -32,7 +32,7 @@ def first_error_before(lab, node, config):
     return play.first_error
 
 
-def start_regardless(lab, node, config, timeout=120):
+def start_regardless(lab, node, config, timeout=40):
     """Starts the node with every check waived, and returns what the wait and the diagnosis say."""
     role = role_of(node)
     lab.module(node, "rke2_install", src=f"/srv/releases/{V1_33_4}")

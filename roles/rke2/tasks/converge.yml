@@ -9,10 +9,10 @@
     checks: [config, host]
     role: "{{ rke2_type }}"
     version: "{{ rke2_version }}"
-    config: "{{ __rke2_config }}"
+    config: "{{ __rke2_config | combine({'server': __rke2_plan.join_urls[inventory_hostname]}) }}"
     registries: "{{ rke2_registries or omit }}"
     env: "{{ rke2_env or omit }}"
-    keep: [server, token]
+    keep: [token]
     ignore: "{{ rke2_ignore }}"
   register: __rke2_preflight
 

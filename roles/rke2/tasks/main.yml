@@ -2,11 +2,11 @@
 - name: Read the node
   ansible.builtin.import_tasks: read.yml
 
-- name: Read the servers that are not in this play  # noqa: run-once[task]
+# Not run_once, under which an unreachable server would end the play even though it is ignored.
+- name: Read the servers that are not in this play
   rke2_install_state:
     role: server
-  loop: "{{ __rke2_servers | reject('in', ansible_play_batch) | list }}"
-  run_once: true
+  loop: "{{ __rke2_servers_to_ask if inventory_hostname == ansible_play_batch[0] else [] }}"
   delegate_to: "{{ item }}"
   ignore_unreachable: true
   failed_when: false

@@ -8,7 +8,8 @@
     env: "{{ rke2_env or omit }}"
     manifests: "{{ __rke2_manifests }}"
     keep: [server, token]
-    ignore: "{{ rke2_ignore }}"
+    # The plan may replace the server and token that are kept here; preflight checks what it decides.
+    ignore: "{{ rke2_ignore + ['config.server_url', 'config.server_is_self', 'config.token'] }}"
   vars:
     # Only this task is a dry run, so its executable may be cached like the others.
     drover_cache_fill: "{{ not ansible_check_mode }}"

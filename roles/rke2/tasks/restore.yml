@@ -12,7 +12,7 @@
       ansible.builtin.assert:
         that:
           - rke2_restore_confirm | bool
-          - __rke2_servers | reject('in', ansible_play_batch) | list | length == 0
+          - __rke2_absent_servers | length == 0
           - __rke2_restorer in __rke2_servers
         fail_msg: >-
           A restore discards all that happened since the snapshot. Set rke2_restore_confirm to true, and include every

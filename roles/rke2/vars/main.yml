@@ -26,10 +26,16 @@ __rke2_token:
   token: "{{ __rke2_tokens[0 if __rke2_is_server else -1] }}"
 __rke2_manifests: "{{ rke2_manifests if __rke2_is_server else {} }}"
 
+# Servers outside this batch are asked by delegation, unless the play has already lost them.
+__rke2_absent_servers: "{{ __rke2_servers | reject('in', ansible_play_batch) | list }}"
+__rke2_servers_to_ask: >-
+  {{ __rke2_absent_servers | reject('in', ansible_play_hosts_all | difference(ansible_play_hosts)) | list }}
 __rke2_fleet: >-
+  {%- set answers = hostvars[ansible_play_batch[0]].__rke2_outside.results | default([]) -%}
   {%- set outside = [] -%}
-  {%- for state in __rke2_outside.results | default([]) -%}
-  {{- outside.append({'name': state.item, 'role': 'server', 'state': state, 'managed': false}) or '' -}}
+  {%- for name in __rke2_absent_servers -%}
+  {%-   set state = answers | selectattr('item', 'eq', name) | first | default(none) -%}
+  {%-   set _ = outside.append({'name': name, 'role': 'server', 'state': state, 'managed': false}) -%}
   {%- endfor -%}
   {{ ansible_play_batch | map('extract', hostvars, '__rke2_node') | list + outside }}
 

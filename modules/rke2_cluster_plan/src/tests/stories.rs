@@ -30,7 +30,8 @@ fn day_one() {
         ]
     );
     assert_eq!(results.founder.as_deref(), Some("s1"));
-    assert_eq!(results.steps[0].work["s1"].server, None);
+    assert_eq!((&results.steps[0].work["s1"].server, &results.join_urls["s1"]), (&None, &None));
+    assert_eq!(results.join_urls["a2"].as_deref(), Some("https://10.0.0.1:9345"));
     assert_eq!(results.steps[4].work["s1"].server.as_deref(), Some("https://10.0.0.2:9345"));
 }
 
