@@ -21,7 +21,7 @@ pub fn observe(node: &Node, systemd: &Systemd) -> Result<Observed> {
     let own = systemd.status(&node.unit_name())?;
     let is_blocked = |role| node.root.exists(role_block(node.distribution, role));
     Ok(Observed {
-        needs_reload: own.needs_reload || own.load_state == "not-found" && node.unit.is_some(),
+        is_unread: own.load_state == "not-found" && node.unit.is_some(),
         own,
         other: systemd.status(&node.distribution.unit(node.role.other()))?,
         own_is_blocked: is_blocked(node.role)?,

@@ -34,13 +34,14 @@ impl Module for Service {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let node = Node::read(Root::live(), options.role);
+        host::distribution::refuse_k3s(&node.root)?;
         let systemd = Systemd::connect()?;
         let observed = apply::observe(&node, &systemd)?;
         let results = Results { service: observed.own.clone() };
 
         // In a dry run on an empty host, the task that installs the unit has only pretended to.
         let is_pretended = run.check_mode && observed.own.load_state == "not-found";
-        if options.claims_role() && !observed.own.is_loaded() && !observed.needs_reload && !is_pretended {
+        if options.claims_role() && !observed.own.is_loaded() && !observed.is_unread && !is_pretended {
             return Err(Failure::from(service::not_installed(&observed.own)).with_results(&results));
         }
         let changes = plan::changes(&options, &observed).map_err(|why| Failure::from(*why).with_results(&results))?;

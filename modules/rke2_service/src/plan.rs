@@ -12,8 +12,8 @@ pub struct Observed {
     pub other: UnitStatus,
     pub own_is_blocked: bool,
     pub other_is_blocked: bool,
-    /// systemd has yet to read a unit that was written or changed.
-    pub needs_reload: bool,
+    /// The unit is on disk, but systemd has yet to read it.
+    pub is_unread: bool,
 }
 
 /// In the order in which they are made.
@@ -49,7 +49,8 @@ pub fn changes(options: &Options, observed: &Observed) -> Result<Vec<Change>, Bo
         options.enabled.filter(|enabled| *enabled != own.enabled).map(Change::SetEnabled),
     ];
     let mut changes: Vec<_> = to_files.into_iter().flatten().collect();
-    if !changes.is_empty() || observed.needs_reload && job.is_some_and(|job| job != Change::Stop) {
+    // Always before a start: systemd's own flag for a changed unit misses a drop-in in a new folder.
+    if !changes.is_empty() || job.is_some_and(|job| job != Change::Stop) {
         changes.push(Change::Reload);
     }
     changes.extend(job);
@@ -102,15 +103,10 @@ mod tests {
     fn queues_only_the_job_that_is_due() {
         assert_eq!(plan(State::Started, &settled("active")), []);
         assert_eq!(plan(State::Started, &settled("activating")), []);
-        assert_eq!(plan(State::Started, &settled("deactivating")), [Start]);
-        assert_eq!(plan(State::Restarted, &settled("active")), [Restart]);
+        assert_eq!(plan(State::Started, &settled("deactivating")), [Reload, Start]);
+        assert_eq!(plan(State::Restarted, &settled("active")), [Reload, Restart]);
         assert_eq!(plan(State::Stopped, &settled("activating")), [Stop]);
         assert_eq!(plan(State::Stopped, &settled("failed")), []);
-    }
-
-    #[test]
-    fn never_starts_from_a_unit_that_systemd_has_not_read() {
-        assert_eq!(plan(State::Restarted, &Observed { needs_reload: true, ..settled("active") }), [Reload, Restart]);
     }
 
     #[test]

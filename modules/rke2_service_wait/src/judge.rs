@@ -33,7 +33,7 @@ impl Deaths {
         // A requested restart sets systemd's counter back.
         let before = *self.restarts_before.insert(self.restarts_before.unwrap_or(u32::MAX).min(unit.restarts));
         let is_dead_now = unit.sub_state.starts_with("auto-restart");
-        is_dead_now && unit.restarts - before + 1 >= DEATHS_IN_A_LOOP
+        unit.restarts - before + u32::from(is_dead_now) >= DEATHS_IN_A_LOOP
     }
 }
 

@@ -126,7 +126,6 @@ fn to_status(unit: &str, properties: &HashMap<String, OwnedValue>) -> UnitStatus
         job_pending: matches!(get("Job"), Some(Value::Structure(job)) if job.fields().first() != Some(&Value::U32(0))),
         started_at: get("ExecMainStartTimestamp").and_then(|time| u64::try_from(time).ok()).filter(|time| *time != 0),
         result: text("Result"),
-        needs_reload: get("NeedDaemonReload") == Some(&Value::Bool(true)),
     }
 }
 

@@ -28,9 +28,6 @@ pub struct UnitStatus {
     /// How the last attempt ended: `success`, `exit-code`, `exec-condition` and so on.
     #[serde(skip)]
     pub result: String,
-    /// The unit's files have changed since systemd read them.
-    #[serde(skip)]
-    pub needs_reload: bool,
 }
 
 impl UnitStatus {
