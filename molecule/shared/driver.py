@@ -76,7 +76,8 @@ class Lab:
         return json.loads(self.sh(node, f"{path} -", json.dumps(arguments).encode(), check=False))
 
     def start_play(self, playbook, *options, environment=None, **variables):
-        path = playbook if isinstance(playbook, Path) else REPO / "playbooks" / f"{playbook}.yml"
+        # A path or a collection's name has a dot; any other name is one of the checkout's playbooks.
+        path = playbook if "." in str(playbook) else REPO / "playbooks" / f"{playbook}.yml"
         inventories = ["-i", self.inventory, "-i", self.scenario / "inventory.yml"]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
         return subprocess.Popen(

@@ -188,4 +188,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             cause = "its folder is on a noexec mount, or SELinux forbids it"
         else:
             return None
-        return f"The host will not run {self.module}: {cause}. Set {setting} to a folder where programs may run. {complaint}"
+        remedy = f"Set {setting} to a folder where programs may run."
+        return f"The host will not run {self.module}: {cause}. {remedy} {complaint}"

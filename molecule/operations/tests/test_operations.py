@@ -106,11 +106,12 @@ def test_after_a_full_outage_one_run_brings_all_servers_back(lab):
 
 def test_a_wiped_first_server_never_founds_a_second_cluster(lab):
     lab.control("wipe", "server-1")
-    unreachable = {"ansible_port": "{{ 22 if inventory_hostname == 'server-1' else 1 }}"}
-    assert lab.try_play("site", **unreachable, **UPGRADED).first_error == "cluster.unknown_server"
+    for server in SERVERS[1:]:
+        lab.sh(server, "systemctl stop ssh; pkill sshd", check=False)
+    assert lab.try_play("site", **UPGRADED).first_error == "cluster.unknown_server"
 
     for server in SERVERS[1:]:
-        lab.sh(server, "systemctl stop rke2-server")
+        lab.sh(server, "systemctl start ssh; systemctl stop rke2-server")
     assert lab.try_play("site", "--limit", "server-1", **UPGRADED).first_error == "cluster.no_server"
     assert lab.module("server-1", "rke2_install_state")["installed"] is False
 

@@ -10,9 +10,10 @@
     only_if_down: true
   delegate_to: "{{ __rke2_plan.anchor }}"
   when:
-    - __rke2_action == 'join' and not __rke2_state.ca_sha256
+    - __rke2_action == 'join' and __rke2_plan.founder is none and not ansible_check_mode
     - rke2_replace_stale_nodes | bool or __rke2_after_restore | default(false)
-    - __rke2_plan.founder is none and not ansible_check_mode
+    # A stopped agent keeps its Node, and so does a server that only rejoins after a restore.
+    - __rke2_state.registered is false or (__rke2_is_server and __rke2_after_restore is undefined)
 
 - name: Install the release on a running node
   ansible.builtin.import_tasks: install.yml
