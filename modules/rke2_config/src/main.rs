@@ -48,17 +48,18 @@ impl Module for Config {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let node = Node::read(Root::new(&options.root)?, options.role);
+        host::distribution::refuse_k3s(&node.root)?;
         run.hide(node.settings.secrets());
         let wanted = Wanted::new(&options, &node.settings)?;
         let next = Settings::proposed(&node.root, node.distribution, node.role, node.unit.as_ref(), &wanted.proposal());
         run.hide(next.secrets());
+        wanted::check_paths(&wanted.targets(node.distribution, &next), &next)?;
 
         let mut results = identity(&next);
         let changes = changes(&node, &wanted, &next).map_err(|error| Failure::from(error).with_results(&results))?;
         results.changed_keys = changes.iter().flat_map(Change::changed_keys).collect();
         results.files = changes.iter().map(|change| change.path.clone()).collect();
-        let datastore = next.datastore(&node.root, &node.settings)?;
-        results.restart_reasons = plan::restart_reasons(&node.settings, &next, datastore.as_ref());
+        results.restart_reasons = plan::restart_reasons(&node, &next, &changes);
         results.findings = finding::review(review::findings(&node, &options, &wanted, &next), &options.ignore);
         Failure::unless_errors(results.findings.clone()).map_err(|failure| failure.with_results(&results))?;
 

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use host::Root;
 use host::node::Node;
 use protocol::{About, Diff, Failure, Module, Plan, Run};
+use rke2::distribution::Name;
 
 use crate::apply::Bundle;
 use crate::options::{Options, Results};
@@ -36,19 +37,22 @@ impl Module for Diagnose {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let mut bundle = options.bundle.as_deref().map(Bundle::new).transpose()?;
-        let observed = if options.logs.is_empty() {
-            let node = Node::read(Root::new(&options.root)?, options.role);
+        let (distribution, observed) = if options.logs.is_empty() {
+            let root = Root::new(&options.root)?;
+            let distribution = host::distribution::select(&root, options.distribution);
+            let node = Node::read_as(root, distribution, options.role);
             let secrets = host::logs::secrets(&node.root, &node.settings);
             run.hide(&secrets);
             if let Some(bundle) = &mut bundle {
                 node::collect(&node, secrets, bundle);
             }
-            node::observe(&node)
+            (distribution, node::observe(&node))
         } else {
-            files::observe(&options.logs, options.role, bundle.as_mut())?
+            let distribution = options.distribution.unwrap_or(Name::Rke2).distribution();
+            (distribution, files::observe(&options.logs, options.role, bundle.as_mut())?)
         };
         let results = Results {
-            findings: plan::findings(&observed, &options.ignore),
+            findings: distribution.reword(plan::findings(&observed, &options.ignore)),
             last_errors: observed.last_errors,
             service: observed.service,
             bundle: options.bundle,

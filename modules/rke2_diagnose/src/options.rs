@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use finding::Finding;
 use host::Root;
 use rke2::Role;
+use rke2::distribution::Name;
 use rke2::service::UnitStatus;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ pub struct Options {
     pub bundle: Option<PathBuf>,
     /// The role to read the unit, its journal and the config for. By default, the one that the node has.
     pub role: Option<Role>,
+    /// What to take the node for. By default C(k3s) if it has K3s and no RKE2, and else C(rke2).
+    pub distribution: Option<Name>,
     /// Ids of findings to leave out.
     #[serde(default)]
     pub ignore: Vec<String>,

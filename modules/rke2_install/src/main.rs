@@ -57,6 +57,7 @@ impl Module for Install {
         // A hardened umask would close the folders of the prefix to everyone but root.
         rustix::process::umask(Mode::WGRP | Mode::WOTH);
         let root = Root::new(&options.root)?;
+        host::distribution::refuse_k3s(&root)?;
         // Taken before the node is read, so that the plan still holds when it is applied.
         let lock = if run.check_mode { None } else { Some(Lock::acquire(&root)?) };
         let node = Node::read(root, &options, run)?;

@@ -8,7 +8,6 @@ use std::process::ExitCode;
 use host::Root;
 use host::node::{Node, detect_role};
 use protocol::{About, Failure, Module, Plan, Run};
-use rke2::RKE2;
 
 use crate::options::{Options, Results};
 
@@ -30,8 +29,9 @@ impl Module for InstallState {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let root = Root::new(&options.root)?;
-        let configured_role = detect_role(&root, &RKE2);
-        let node = Node::read(root, options.role.or(configured_role));
+        let distribution = host::distribution::select(&root, None);
+        let configured_role = detect_role(&root, distribution);
+        let node = Node::read_as(root, distribution, options.role.or(configured_role));
         run.hide(node.settings.secrets());
         Ok(Plan::unchanged(observe::state(&node, &options, configured_role)))
     }

@@ -33,11 +33,17 @@ pub fn state(node: &Node, options: &Options, configured_role: Option<Role>) -> R
         None => service.is_some().then(Vec::new),
     };
 
+    let mut findings = node.distribution.reword(findings);
+    let wanted = options.version.as_ref().map(|wanted| &wanted.0);
+    if wanted.is_some_and(|wanted| wanted.distribution() != node.distribution.id) {
+        findings.extend(host::distribution::refuse_k3s(&node.root).err());
+    }
+
     let is_server = node.role == Role::Server;
     let ca = known(node.server_ca(), &mut findings).flatten();
     Results {
         installed: found.is_some().then_some(version.is_some()),
-        action: found.is_some().then(|| Action::between(version.as_ref(), options.version.as_ref())),
+        action: found.is_some().then(|| Action::between(version.as_ref(), wanted)),
         distribution: installation.binary.is_some().then_some(node.distribution.name),
         binary: installation.binary,
         other_binaries: installation.other_binaries,
@@ -57,7 +63,8 @@ pub fn state(node: &Node, options: &Options, configured_role: Option<Role>) -> R
         arch: Arch::NATIVE,
         addresses: node.addresses(),
         server: settings.config.string("server").map(str::to_owned),
-        has_datastore: node.has_datastore(),
+        has_datastore: node.has_any_datastore(),
+        registered: node.root.exists(node.data_dir().join("agent/client-kubelet.crt")).ok(),
         ca_sha256: ca.map(|pem| token::ca_hash(&pem)),
         token_files: is_server.then(|| Role::ALL.map(|joiner| (joiner, node.data_dir().token(joiner))).into()),
         shared_settings: (is_server && settings.is_complete()).then(|| settings.config.shared_settings()),

@@ -7,14 +7,14 @@ use host::Root;
 use host::installation::Method;
 use rke2::restart::Reason;
 use rke2::service::UnitStatus;
-use rke2::{Arch, Role, Version};
+use rke2::{AnyVersion, Arch, Role, Version};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The release that the node should have; RV(action) says how to get there.
-    pub version: Option<Version>,
+    pub version: Option<AnyVersion>,
     /// The role to read the unit and config for. By default, the one that the node has.
     pub role: Option<Role>,
     /// A mounted image or a copied tree to read in place of the running system.
@@ -26,7 +26,7 @@ pub struct Options {
 pub struct Results {
     /// Whether there is a working binary.
     pub installed: Option<bool>,
-    /// C(rke2), or null if there is no binary.
+    /// C(rke2) or C(k3s), or null if there is no binary.
     pub distribution: Option<&'static str>,
     /// The binary that the unit starts, or else the first one found.
     pub binary: Option<PathBuf>,
@@ -42,7 +42,8 @@ pub struct Results {
     pub version: Option<Version>,
     /// The release that runs, also if its file has been replaced since.
     pub running_version: Option<Version>,
-    /// C(install), C(upgrade), C(downgrade) or C(none). A damaged binary means C(install).
+    /// C(install), C(upgrade), C(downgrade) or C(none). A damaged binary means C(install), and so does a O(version)
+    /// of the other distribution.
     pub action: Option<Action>,
     /// The role that was asked for, or else RV(configured_role).
     pub role: Option<Role>,
@@ -66,8 +67,10 @@ pub struct Results {
     pub addresses: Option<Vec<IpAddr>>,
     /// The URL that the node is configured to join at.
     pub server: Option<String>,
-    /// Whether the node holds etcd data.
+    /// Whether the node holds etcd data, or K3s' SQLite file.
     pub has_datastore: Option<bool>,
+    /// Whether a cluster has accepted the node, which shows in a certificate for its kubelet.
+    pub registered: Option<bool>,
     /// The hash of the cluster's CA, as a full token spells it.
     pub ca_sha256: Option<String>,
     /// On a server, the files that hold the token for a joining C(server) and C(agent).
@@ -91,6 +94,7 @@ impl Action {
     pub fn between(installed: Option<&Version>, wanted: Option<&Version>) -> Self {
         match (installed, wanted) {
             (None, _) => Self::Install,
+            (Some(installed), Some(wanted)) if installed.distribution() != wanted.distribution() => Self::Install,
             (Some(installed), Some(wanted)) if installed < wanted => Self::Upgrade,
             (Some(installed), Some(wanted)) if installed > wanted => Self::Downgrade,
             _ => Self::None,

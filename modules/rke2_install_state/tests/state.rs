@@ -1,6 +1,6 @@
 //! The module under a root. What needs systemd and a live process is tested in the lab.
 
-use testkit::{Node, Value, failed, finding_ids, json};
+use testkit::{Node, Value, failed, finding_ids, json, k3s};
 
 const VERSION: &str = "v1.33.4+rke2r1";
 
@@ -17,7 +17,7 @@ fn binary(version: &str) -> String {
 #[test]
 fn an_empty_node_needs_an_install_and_its_running_system_is_unknown() {
     let reply = state(&Node::default(), json!({"version": VERSION}));
-    assert_eq!([&reply["installed"], &reply["has_datastore"]], [false, false]);
+    assert_eq!([&reply["installed"], &reply["has_datastore"], &reply["registered"]], [false; 3]);
     assert_eq!([&reply["action"], &reply["data_dir"]], ["install", "/var/lib/rancher/rke2"]);
     for unknown in ["binary", "version", "role", "service", "running_version", "restart_required", "addresses"] {
         assert_eq!(reply.get(unknown), Some(&Value::Null), "{unknown}");
@@ -83,4 +83,41 @@ fn a_broken_config_never_passes_for_an_empty_server() {
     let reply = state(&node, json!({"role": "server"}));
     assert_eq!((&reply["has_datastore"], finding_ids(&reply)), (&Value::Null, vec!["config.syntax"]));
     assert!(!reply.to_string().contains("planted-secret"));
+}
+
+#[test]
+fn reads_a_k3s_server_and_never_calls_rke2_its_upgrade() {
+    let node = k3s::node("k3s", &["server", "--data-dir", "/srv/k3s", "--cluster-init", "--node-name=edge"]);
+    node.write("/srv/k3s/server/db/state.db", "");
+    let reply = state(&node, json!({"version": "v1.33.4+k3s2"}));
+    let found = ["distribution", "version", "method", "role", "data_dir", "node_name", "action"].map(|key| &reply[key]);
+    assert_eq!(found, ["k3s", k3s::VERSION, "binary", "server", "/srv/k3s", "edge", "upgrade"]);
+    assert!(reply["has_datastore"] == true && finding_ids(&reply).is_empty(), "{reply}");
+    for wanted in ["v1.30.1+rke2r1", "v1.34.1+rke2r1"] {
+        let reply = state(&node, json!({ "version": wanted }));
+        assert!(reply["action"] == "install" && finding_ids(&reply) == ["install.k3s"], "{reply}");
+    }
+}
+
+#[test]
+fn a_k3s_agent_is_one_under_any_usual_unit_name() {
+    for unit in ["k3s-agent", "k3s-node", "k3s"] {
+        let node = k3s::node(unit, &["agent"]);
+        node.write(&format!("/etc/systemd/system/{unit}.service.env"), "K3S_URL='https://lb:6443'\nRKE2_NODE_NAME=a\n");
+        let reply = state(&node, json!({}));
+        assert_eq!([&reply["role"], &reply["server"]], ["agent", "https://lb:6443"], "{unit}");
+        assert!(reply["node_name"].is_null());
+    }
+}
+
+#[test]
+fn neither_leftovers_nor_k3s_beside_rke2_make_a_k3s_node() {
+    let emptied = Node::default();
+    emptied.write(k3s::CONFIG, "data-dir: /srv\n").write("/var/lib/rancher/k3s/server/db/state.db", "");
+    let reply = state(&emptied, json!({}));
+    assert!(reply["distribution"].is_null() && reply["data_dir"] == "/var/lib/rancher/rke2", "{reply}");
+
+    let both = k3s::server();
+    both.write_program("/opt/rke2/bin/rke2", binary(VERSION));
+    assert_eq!(state(&both, json!({}))["distribution"], "rke2");
 }

@@ -43,6 +43,7 @@ impl Module for ClusterNode {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let server = Node::read(Root::live(), None);
+        host::distribution::refuse_k3s(&server.root)?;
         run.hide(server.settings.secrets());
         let name = node_name(options.name.as_deref().or(server.settings.node_name.as_deref()))?;
         if options.only_if_down && options.state != State::Absent {

@@ -37,7 +37,9 @@ impl Module for Preflight {
         if options.checks.is_empty() {
             return Err(Failure::new("checks is empty, so nothing would be checked; name config, host or join"));
         }
-        let mut node = Node::read(Root::new(&options.root)?, options.role);
+        let root = Root::new(&options.root)?;
+        let distribution = host::distribution::select(&root, options.named_distribution());
+        let mut node = Node::read_as(root, distribution, options.role);
         let present = node.settings.clone();
         run.hide(present.secrets());
         if let Some(proposed) = proposal::settings(&options, &node)? {
@@ -45,11 +47,15 @@ impl Module for Preflight {
             run.hide(node.settings.secrets());
         }
 
-        let change = Change { present: &present, version: options.version.as_ref(), supplied_later: &options.keep };
+        let wanted = options.version.as_ref().map(|wanted| &wanted.0);
+        let version = wanted.filter(|wanted| wanted.distribution() == distribution.id);
+        let change = Change { present: &present, version, supplied_later: &options.keep };
         let timeout = Duration::from_secs(options.timeout.max(1).into());
-        let findings =
-            finding::review(preflight::run_before(&node, &change, &options.checks, timeout), &options.ignore);
-        let results = Results { role: node.role, checks: options.checks, findings };
+        // Whoever means to put RKE2 on a K3s node learns here that no module will.
+        let refusal = (version != wanted).then(|| host::distribution::refuse_k3s(&node.root).err()).flatten();
+        let found = distribution.reword(preflight::run_before(&node, &change, &options.checks, timeout));
+        let findings = finding::review(refusal.into_iter().chain(found).collect(), &options.ignore);
+        let results = Results { role: node.role, distribution: distribution.id, checks: options.checks, findings };
         match results.findings.iter().any(|finding| options.fail_on.includes(finding.severity)) {
             true => Err(Failure::from_findings(results.findings.clone()).with_results(&results)),
             false => Ok(Plan::unchanged(results)),

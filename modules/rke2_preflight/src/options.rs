@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use finding::{Finding, Severity};
 use host::Root;
 use host::preflight::Check;
-use rke2::{Role, Version};
+use rke2::distribution::Name;
+use rke2::{AnyVersion, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,6 +15,9 @@ use serde_json::{Map, Value};
 pub struct Options {
     /// The role to check for. By default it is the one that the node has, or else C(server).
     pub role: Option<Role>,
+    /// What to take the node for. By default C(k3s) if O(config_path) is under /etc/rancher/k3s, O(version) is a K3s
+    /// release, or the node has K3s and no RKE2; and else C(rke2).
+    pub distribution: Option<Name>,
     /// What to check. Only V(join) uses the network, and only if the config has C(server).
     #[serde(default = "all_checks")]
     pub checks: Vec<Check>,
@@ -33,7 +37,7 @@ pub struct Options {
     /// The whole of the unit's environment file in /etc/default.
     pub env: Option<Map<String, Value>>,
     /// The release that the node is to run. By default it is the installed one, or else a current one.
-    pub version: Option<Version>,
+    pub version: Option<AnyVersion>,
     /// The deadline for all the join probes together, in seconds.
     #[serde(default = "default_timeout")]
     pub timeout: u32,
@@ -47,6 +51,14 @@ pub struct Options {
     /// lists what could not be checked.
     #[serde(default = "Root::default_path")]
     pub root: PathBuf,
+}
+
+impl Options {
+    /// The distribution that the options name or imply. An RKE2 version implies none: a K3s node must stay in view.
+    pub fn named_distribution(&self) -> Option<Name> {
+        let of_version = self.version.as_ref().map(|it| it.0.distribution()).filter(|name| *name == Name::K3s);
+        self.distribution.or_else(|| Name::of_config(self.config_path.as_ref()?)).or(of_version)
+    }
 }
 
 fn all_checks() -> Vec<Check> {
@@ -76,6 +88,8 @@ impl FailOn {
 pub struct Results {
     /// The role that was checked for.
     pub role: Role,
+    /// The distribution that was checked for.
+    pub distribution: Name,
     /// The checks that were asked for.
     pub checks: Vec<Check>,
     /// What is wrong, the likeliest cause first.

@@ -38,7 +38,8 @@ impl Module for ServiceWait {
         }
         let node = Node::read(Root::live(), options.role);
         run.hide(host::logs::secrets(&node.root, &node.settings));
-        let results = wait::until_ready(&node, &options)?;
+        let mut results = wait::until_ready(&node, &options)?;
+        results.findings = node.distribution.reword(results.findings);
         match results.findings.is_empty() {
             true => Ok(Plan::unchanged(results)),
             false => Err(Failure::from_findings(results.findings.clone()).with_results(&results)),

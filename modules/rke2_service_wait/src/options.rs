@@ -1,6 +1,6 @@
 use finding::Finding;
 use rke2::service::UnitStatus;
-use rke2::{Role, Version};
+use rke2::{AnyVersion, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub struct Options {
     #[serde(default = "ten_minutes")]
     pub timeout: u32,
     /// With V(node_ready), the release whose kubelet must have reported.
-    pub version: Option<Version>,
+    pub version: Option<AnyVersion>,
     /// With V(node_ready), whether the node's CNI must be up. Set it to false where the CNI is installed later.
     /// By default it is false only on a server whose C(cni) is C(none); an agent cannot know that by itself.
     pub require_cni: Option<bool>,

@@ -64,11 +64,11 @@ impl<'a> Probe<'a> {
         let config = &self.node.settings.config;
         let expected = Expectation {
             started_at: unit.started_at.map_or(0, |micros| (micros / 1_000_000) as i64),
-            version: self.options.version.as_ref().filter(|_| config.string("kubelet-path").is_none()),
+            version: self.options.version.as_ref().map(|it| &it.0).filter(|_| config.string("kubelet-path").is_none()),
             require_cni: self
                 .options
                 .require_cni
-                .unwrap_or_else(|| !config.list("cni").iter().any(|cni| cni == "none")),
+                .unwrap_or_else(|| !config.list(self.node.distribution.cni_key).iter().any(|cni| cni == "none")),
         };
         match kube.get(&format!("/api/v1/nodes/{name}"), limit) {
             Ok(Some(node)) => judge::node_obstacle(&node, &expected),

@@ -43,6 +43,7 @@ impl Module for Snapshots {
 
     fn plan(options: Options, run: &Run) -> Result<Plan<'_, Results>, Failure> {
         let node = Node::read(Root::live(), None);
+        host::distribution::refuse_k3s(&node.root)?;
         run.hide(node.settings.secrets());
         if node.role != Role::Server {
             let finding = faults::SNAPSHOT_FAILED.error("this node is an agent, and has no datastore");

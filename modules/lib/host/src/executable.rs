@@ -11,7 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use rke2::executable::{Format, Outline, VersionScan};
-use rke2::{Arch, RKE2, Version};
+use rke2::{Arch, Distribution, Version};
 
 use crate::root::open_regular;
 use crate::{Context, Result, command};
@@ -32,24 +32,24 @@ pub struct Executable {
 }
 
 /// The version of the program at a path of this process, such as `/proc/PID/exe`.
-pub fn version(path: &Path) -> Option<Version> {
-    examine(path).ok()?.version
+pub fn version(distribution: &'static Distribution, path: &Path) -> Option<Version> {
+    examine(distribution, path).ok()?.version
 }
 
-pub fn examine(path: &Path) -> Result<Executable> {
+pub fn examine(distribution: &'static Distribution, path: &Path) -> Result<Executable> {
     let metadata = path.metadata().context("inspect", path)?;
     if !metadata.is_file() {
         return Ok(Executable { damage: Some("it is not a regular file".to_owned()), ..Executable::default() });
     }
     let file = open_regular(path).context("read", path)?;
     let outline = Outline::read(|range| read_range(&file, range).unwrap_or_default());
-    let mut version = recorded_version(&file, &outline).context("read", path)?;
+    let mut version = recorded_version(distribution, &file, &outline).context("read", path)?;
     let mut damage = outline
         .flaw(metadata.len())
         .or_else(|| outline.cpu_mismatch(Arch::NATIVE))
         .or_else(|| (metadata.permissions().mode() & 0o111 == 0).then(|| "it has no execute permission".to_owned()));
     if version.is_none() && damage.is_none() {
-        match ask_version(path) {
+        match ask_version(distribution, path) {
             Ok(answer) => version = Some(answer),
             Err(why) => damage = Some(why),
         }
@@ -58,8 +58,8 @@ pub fn examine(path: &Path) -> Result<Executable> {
 }
 
 /// Runs `--version`. The error says why there was no answer.
-pub fn ask_version(path: &Path) -> std::result::Result<Version, String> {
-    let run = || command::run(Command::new(path).arg0(RKE2.name).arg("--version"), VERSION_PATIENCE);
+pub fn ask_version(distribution: &Distribution, path: &Path) -> std::result::Result<Version, String> {
+    let run = || command::run(Command::new(path).arg0(distribution.name).arg("--version"), VERSION_PATIENCE);
     let mut output = run();
     // A file that was written a moment ago may still be open in a process that has forked.
     for _ in 0..20 {
@@ -72,25 +72,30 @@ pub fn ask_version(path: &Path) -> std::result::Result<Version, String> {
     if !output.status.success() {
         return Err(format!("--version failed with {}", output.complaint()));
     }
-    Version::from_version_output(&output.stdout).ok_or_else(|| "--version names no RKE2 version".to_owned())
+    Version::from_version_output(distribution.id, &output.stdout)
+        .ok_or_else(|| format!("--version names no {} version", distribution.title))
 }
 
-fn recorded_version(file: &File, outline: &Outline) -> io::Result<Option<Version>> {
+fn recorded_version(
+    distribution: &'static Distribution,
+    file: &File,
+    outline: &Outline,
+) -> io::Result<Option<Version>> {
     if outline.format == Format::Script {
         return Ok(None);
     }
     for range in outline.build_info.iter().cloned().chain(Some(0..SCAN_LIMIT)) {
         // A section table may point anywhere, also where no file can be sought.
         let Ok(section) = section(file, range) else { continue };
-        if let Some(version) = scan(section.take(SCAN_LIMIT))? {
+        if let Some(version) = scan(distribution, section.take(SCAN_LIMIT))? {
             return Ok(Some(version));
         }
     }
     Ok(None)
 }
 
-fn scan(mut bytes: impl Read) -> io::Result<Option<Version>> {
-    let (mut scan, mut piece) = (VersionScan::default(), vec![0; 64 << 10]);
+fn scan(distribution: &'static Distribution, mut bytes: impl Read) -> io::Result<Option<Version>> {
+    let (mut scan, mut piece) = (VersionScan::new(distribution), vec![0; 64 << 10]);
     while !scan.is_done() {
         match bytes.read(&mut piece)? {
             0 => break,
@@ -115,6 +120,8 @@ fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
 mod tests {
     use std::fs;
     use std::os::fd::AsRawFd;
+
+    use rke2::RKE2;
 
     use super::*;
 
@@ -141,7 +148,7 @@ mod tests {
         let path = dir.path().join("rke2");
         fs::write(&path, content).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-        let found = examine(&path).unwrap();
+        let found = examine(&RKE2, &path).unwrap();
         (found.version.map(|version| version.to_string()), found.damage.unwrap_or_default())
     }
 
@@ -176,6 +183,6 @@ mod tests {
         let mut file = tempfile::tempfile().unwrap();
         io::Write::write_all(&mut file, &elf(Arch::NATIVE, b"", &flag("v1.33.4+rke2r1"))).unwrap();
         let path = format!("/proc/self/fd/{}", file.as_raw_fd());
-        assert_eq!(version(Path::new(&path)), "v1.33.4+rke2r1".parse().ok());
+        assert_eq!(version(&RKE2, Path::new(&path)), "v1.33.4+rke2r1".parse().ok());
     }
 }

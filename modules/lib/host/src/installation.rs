@@ -41,8 +41,8 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn read(root: &Root, distribution: &Distribution, unit: Option<&UnitFile>) -> Result<Self> {
-        let record = Record::read(root)?;
+    pub fn read(root: &Root, distribution: &'static Distribution, unit: Option<&UnitFile>) -> Result<Self> {
+        let record = Record::read(root)?.filter(|record| record.version.distribution() == distribution.id);
         let unfinished = record.as_ref().is_some_and(|record| record.unfinished);
         let has_rpm = rpm::is_installed(root, distribution)?;
 
@@ -60,10 +60,12 @@ impl Installation {
         let prefix = prefix_of(&binary, distribution).or_else(|| prefix_of(&resolved, distribution));
         let method = match &prefix {
             _ if has_rpm && resolved == distribution.binary(rpm::PREFIX) => Method::Rpm,
-            Some(prefix) if has_tarball_files(root, distribution, prefix)? => Method::Tar,
+            Some(prefix) if !distribution.is_one_binary && has_tarball_files(root, distribution, prefix)? => {
+                Method::Tar
+            }
             _ => Method::Binary,
         };
-        let executable::Executable { version, arch, damage } = executable::examine(&root.real(&binary)?)?;
+        let executable::Executable { version, arch, damage } = executable::examine(distribution, &root.real(&binary)?)?;
         let (binary, method, other_binaries) = (Some(binary), Some(method), binaries.collect());
         Ok(Self { binary, prefix, method, version, arch, damage, other_binaries, unfinished, has_rpm })
     }

@@ -121,9 +121,9 @@ pub fn escape(text: &str) -> String {
 fn local_urls(node: &Node) -> (String, String) {
     let kubeconfig = node.root.read_text(node.data_dir().join("agent/kubelet.kubeconfig")).ok().flatten();
     let api = kubeconfig.as_deref().and_then(rke2::kube::kubeconfig_server);
-    let api = api.unwrap_or_else(|| format!("https://127.0.0.1:{}", node.distribution.api_port));
+    let api = api.unwrap_or_else(|| format!("https://127.0.0.1:{}", node.settings.config.api_port()));
     let port = match node.role {
-        Role::Server => node.distribution.supervisor_port,
+        Role::Server => node.settings.config.supervisor_port(),
         // An agent reaches the supervisors through its own balancer.
         Role::Agent => node.settings.config.string("lb-server-port").and_then(|port| port.parse().ok()).unwrap_or(6444),
     };

@@ -10,6 +10,7 @@ pub mod mounts;
 pub mod certificate;
 pub mod command;
 pub mod deadline;
+pub mod distribution;
 pub mod http;
 pub mod baseline;
 pub mod journal;

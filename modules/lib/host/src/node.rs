@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
-use rke2::{DataDir, Distribution, RKE2, Role, address};
+use rke2::{DataDir, Distribution, Role, address};
 
 use crate::installation::Installation;
 use crate::settings::Settings;
 use crate::unit::{self, UnitFile};
-use crate::{Result, Root, net};
+use crate::{Result, Root, distribution, net};
 
 pub struct Node {
     pub root: Root,
@@ -21,7 +21,11 @@ impl Node {
     /// Without `role` it is the one that the node has, or else a server's. What cannot be read ends up in
     /// `settings.problems`.
     pub fn read(root: Root, role: Option<Role>) -> Self {
-        let distribution = &RKE2;
+        let distribution = distribution::select(&root, None);
+        Self::read_as(root, distribution, role)
+    }
+
+    pub fn read_as(root: Root, distribution: &'static Distribution, role: Option<Role>) -> Self {
         let role = role.or_else(|| detect_role(&root, distribution)).unwrap_or(Role::Server);
         let found = UnitFile::find(&root, distribution, role);
         let unit = found.as_ref().ok().cloned().flatten();
@@ -43,11 +47,19 @@ impl Node {
         Installation::read(&self.root, self.distribution, self.unit.clone().or_else(other_unit).as_ref())
     }
 
-    /// `None` if that cannot be told. With a config that cannot be read the data dir is a guess, so finding nothing
-    /// there proves nothing.
+    /// Whether it holds etcd data; `None` if that cannot be told. With a config that cannot be read the data dir is a
+    /// guess, so finding nothing there proves nothing.
     pub fn has_datastore(&self) -> Option<bool> {
         let found = self.root.is_dir(self.data_dir().etcd_wal()).ok()?;
         (found || self.settings.is_complete()).then_some(found)
+    }
+
+    /// As [`Self::has_datastore`], but K3s' SQLite file counts too.
+    pub fn has_any_datastore(&self) -> Option<bool> {
+        match self.distribution.sqlite_file {
+            Some(file) if self.root.exists(self.data_dir().join(file)).ok()? => Some(true),
+            _ => self.has_datastore(),
+        }
     }
 
     /// The cluster's CA, as PEM, if the node has one yet.
@@ -73,7 +85,7 @@ impl Node {
 }
 
 /// The role that a node has, by the best evidence: what runs, what starts at boot, its data, its only unit.
-pub fn detect_role(root: &Root, distribution: &Distribution) -> Option<Role> {
+pub fn detect_role(root: &Root, distribution: &'static Distribution) -> Option<Role> {
     let only = |test: &dyn Fn(Role) -> bool| match Role::ALL.map(test) {
         [true, false] => Some(Role::Server),
         [false, true] => Some(Role::Agent),

@@ -38,8 +38,8 @@ impl Running {
     }
 
     /// `None` also when the process is some other program, which is then never run to ask it.
-    pub fn version(&self, distribution: &Distribution) -> Option<Version> {
-        self.is_named(distribution).then(|| executable::version(&self.program()))?
+    pub fn version(&self, distribution: &'static Distribution) -> Option<Version> {
+        self.is_named(distribution).then(|| executable::version(distribution, &self.program()))?
     }
 
     /// Whether the process runs this very file.
@@ -55,7 +55,9 @@ fn search(distribution: &Distribution, role: Role) -> Option<Running> {
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
     // An RKE2 inside a container on this node is not this node's.
     let namespace = |pid: &dyn std::fmt::Display| fs::read_link(format!("/proc/{pid}/ns/pid")).ok();
-    let found = system.processes_by_exact_name(distribution.name.as_ref()).filter(|process| {
+    // K3s unpacks itself into its data dir, and goes on from there as k3s-server or k3s-agent.
+    let names = [distribution.name.to_owned(), format!("{}-{role}", distribution.name)];
+    let found = names.iter().flat_map(|name| system.processes_by_exact_name(name.as_ref())).filter(|process| {
         let line = process.cmd().iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
         line.split(' ').skip(1).any(|word| word == role.to_string()) && namespace(&process.pid()) == namespace(&"self")
     });

@@ -1,6 +1,7 @@
 //! A node's settings, read as RKE2 would read them at its next start.
 
 mod check;
+mod effect;
 pub mod given;
 
 use std::ffi::OsString;
@@ -65,14 +66,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(root: &Root, distribution: &Distribution, role: Role, unit: Option<&UnitFile>) -> Self {
+    pub fn read(root: &Root, distribution: &'static Distribution, role: Role, unit: Option<&UnitFile>) -> Self {
         Self::proposed(root, distribution, role, unit, &Proposal::default())
     }
 
     /// The settings as they would be with the proposal in place.
     pub fn proposed(
         root: &Root,
-        distribution: &Distribution,
+        distribution: &'static Distribution,
         role: Role,
         unit: Option<&UnitFile>,
         proposal: &Proposal,
@@ -93,7 +94,7 @@ impl Settings {
             Some(MainConfig::Text(text)) => reader.config_files(root, &main, Some(text)),
             Some(MainConfig::File(path)) => reader.named_config_files(path),
         };
-        let config = Effective::load(role, &files, arguments, &environment);
+        let config = Effective::load(distribution, role, &files, arguments, &environment);
         let config_is_complete = reader.problems.is_empty();
 
         let registries_source = config.path("private-registry").unwrap_or_else(|| distribution.registries_file());

@@ -3,8 +3,11 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use finding::Finding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::config::flags::{self, Flag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -34,8 +37,42 @@ impl fmt::Display for Role {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Name {
+    Rke2,
+    K3s,
+}
+
+impl Name {
+    pub fn distribution(self) -> &'static Distribution {
+        match self {
+            Self::Rke2 => &RKE2,
+            Self::K3s => &K3S,
+        }
+    }
+
+    /// Whose config folder a path leads through, also within a copied tree.
+    pub fn of_config(path: &Path) -> Option<Self> {
+        let is_inside = |folder: &str| path.ancestors().any(|above| above.ends_with(folder.trim_start_matches('/')));
+        [Self::Rke2, Self::K3s].into_iter().find(|name| is_inside(name.distribution().config_dir))
+    }
+}
+
+/// The documented minimum for a node.
+#[derive(Clone, Copy, Debug)]
+pub struct Minimum {
+    pub memory_mib: u64,
+    pub cpus: usize,
+    /// Room for a release's images, packed and unpacked.
+    pub free_gib: u64,
+}
+
+#[derive(Debug)]
 pub struct Distribution {
+    pub id: Name,
+    /// Its name in a sentence.
+    pub title: &'static str,
     /// The executable's name, also used in paths, URLs and log lines.
     pub name: &'static str,
     server_unit: &'static str,
@@ -47,9 +84,22 @@ pub struct Distribution {
     pub env_prefix: &'static str,
     pub supervisor_port: u16,
     pub api_port: u16,
+    /// One binary holds it all: there is no tarball, no runtime image and no static pod.
+    pub is_one_binary: bool,
+    /// Where in the data dir a server keeps its data, if it does not use etcd unless it is told to.
+    pub sqlite_file: Option<&'static str>,
+    /// The key that turns the packaged CNI off with `none`.
+    pub cni_key: &'static str,
+    server_minimum: Minimum,
+    agent_minimum: Minimum,
+    flags: fn() -> &'static [Flag],
+    /// Findings are written for RKE2. These pairs, in order, make them true of this distribution.
+    rewording: &'static [(&'static str, &'static str)],
 }
 
 pub const RKE2: Distribution = Distribution {
+    id: Name::Rke2,
+    title: "RKE2",
     name: "rke2",
     server_unit: "rke2-server",
     agent_unit: "rke2-agent",
@@ -59,9 +109,98 @@ pub const RKE2: Distribution = Distribution {
     env_prefix: "RKE2_",
     supervisor_port: 9345,
     api_port: 6443,
+    is_one_binary: false,
+    sqlite_file: None,
+    cni_key: "cni",
+    server_minimum: Minimum { memory_mib: 4096, cpus: 2, free_gib: 5 },
+    agent_minimum: Minimum { memory_mib: 4096, cpus: 2, free_gib: 5 },
+    flags: || &flags::ALL,
+    rewording: &[],
 };
 
+pub const K3S: Distribution = Distribution {
+    id: Name::K3s,
+    title: "K3s",
+    name: "k3s",
+    server_unit: "k3s",
+    agent_unit: "k3s-agent",
+    prefixes: &["/usr/local", "/opt", "/usr"],
+    config_dir: "/etc/rancher/k3s",
+    default_data_dir: "/var/lib/rancher/k3s",
+    env_prefix: "K3S_",
+    supervisor_port: 6443,
+    api_port: 6443,
+    is_one_binary: true,
+    sqlite_file: Some("server/db/state.db"),
+    cni_key: "flannel-backend",
+    server_minimum: Minimum { memory_mib: 2048, cpus: 2, free_gib: 2 },
+    agent_minimum: Minimum { memory_mib: 512, cpus: 1, free_gib: 2 },
+    flags: || &flags::K3S,
+    rewording: &[
+        ("RKE2's", "K3s'"),
+        ("an RKE2", "a K3s"),
+        ("RKE2", "K3s"),
+        ("`rke2 ", "`k3s "),
+        ("rke2-selinux", "k3s-selinux"),
+        ("6443 and 9345", "6443"),
+        ("its port 9345.", "its port 6443. A first server needs no `server`; give it cluster-init: true for etcd."),
+        ("pass port 9345", "pass port 6443"),
+        ("ADDRESS:9345", "ADDRESS:6443"),
+        ("; the API's port 6443 answers like this", ""),
+        ("kubelet.log", "the journal"),
+        ("its etcd pod", "its etcd"),
+        (
+            "Apply share/rke2/rke2-cis-sysctl.conf, and on servers create the user and group etcd.",
+            "Set the kernel parameters that the line names, or remove protect-kernel-defaults.",
+        ),
+    ],
+};
+
+/// The install script's names for the units, and those that widespread playbooks give an agent's.
+pub static K3S_UNIT_NAMINGS: [Distribution; 3] = [
+    K3S,
+    Distribution { agent_unit: "k3s-node", ..K3S },
+    Distribution { server_unit: "k3s-server", agent_unit: "k3s", ..K3S },
+];
+
+impl Default for &Distribution {
+    fn default() -> Self {
+        &RKE2
+    }
+}
+
 impl Distribution {
+    pub fn flags(&self) -> &'static [Flag] {
+        (self.flags)()
+    }
+
+    /// Finds a flag by its key or its alias.
+    pub fn flag(&self, name: &str) -> Option<&'static Flag> {
+        self.flags().iter().find(|flag| flag.key == name || flag.alias == Some(name))
+    }
+
+    pub fn minimum(&self, role: Role) -> Minimum {
+        match role {
+            Role::Server => self.server_minimum,
+            Role::Agent => self.agent_minimum,
+        }
+    }
+
+    /// Whether nodes join at another port than the API's.
+    pub fn has_own_supervisor_port(&self) -> bool {
+        self.supervisor_port != self.api_port
+    }
+
+    /// Puts findings into this distribution's terms. Evidence is quoted, and stays as it is.
+    pub fn reword(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        for text in findings.iter_mut().flat_map(|finding| [&mut finding.summary, &mut finding.remedy]) {
+            for (from, to) in self.rewording {
+                *text = text.replace(from, to);
+            }
+        }
+        findings
+    }
+
     /// The unit's name without `.service`: systemd's `%N`.
     pub fn unit_stem(&self, role: Role) -> &'static str {
         match role {

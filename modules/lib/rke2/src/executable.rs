@@ -9,7 +9,7 @@ use elf::segment::SegmentTable;
 use elf::string_table::StringTable;
 use memchr::memmem;
 
-use crate::{Arch, Version};
+use crate::{Arch, Distribution, Version};
 
 const IDENT_LENGTH: usize = 16;
 const HEADER_LENGTH: u64 = 64;
@@ -114,19 +114,24 @@ fn span(start: u64, length: u64) -> Range<u64> {
 /// Finds the version in Go build info, in a file that arrives in pieces of any size.
 #[derive(Debug, Default)]
 pub struct VersionScan {
+    distribution: &'static Distribution,
     /// The end of the last piece, in which a flag may have begun.
     window: Vec<u8>,
     found: Option<Version>,
 }
 
 impl VersionScan {
+    pub fn new(distribution: &'static Distribution) -> Self {
+        Self { distribution, ..Self::default() }
+    }
+
     pub fn feed(&mut self, piece: &[u8]) {
         if self.found.is_some() {
             return;
         }
         self.window.extend_from_slice(piece);
         self.found = memmem::find_iter(&self.window, VERSION_FLAG)
-            .find_map(|at| leading_version(self.window.get(at + VERSION_FLAG.len()..)?));
+            .find_map(|at| leading_version(self.distribution, self.window.get(at + VERSION_FLAG.len()..)?));
         self.window.drain(..self.window.len().saturating_sub(VERSION_FLAG.len() + LONGEST_VERSION));
     }
 
@@ -141,10 +146,10 @@ impl VersionScan {
 }
 
 /// A version counts only once its end was seen: `rke2r1` may go on as `rke2r12`.
-fn leading_version(text: &[u8]) -> Option<Version> {
+fn leading_version(distribution: &Distribution, text: &[u8]) -> Option<Version> {
     let ends = |byte: &u8| !byte.is_ascii_alphanumeric() && !b".+-".contains(byte);
     let length = text.iter().take(LONGEST_VERSION).position(ends)?;
-    str::from_utf8(text.get(..length)?).ok()?.parse().ok()
+    Version::of(distribution.id, str::from_utf8(text.get(..length)?).ok()?)
 }
 
 #[cfg(test)]

@@ -238,6 +238,9 @@ faults! {
     INSTALL_METHOD_CONFLICT = "install.method_conflict",
         "RKE2 was installed on this node by another method.",
         "Keep to the node's method, or uninstall first.";
+    INSTALL_K3S = "install.k3s",
+        "The node has K3s, which Drover checks but does not install, change or turn into RKE2.",
+        "Manage it with K3s' own tools. For RKE2, first run k3s-uninstall.sh or k3s-agent-uninstall.sh, which deletes its data.";
     INSTALL_DAMAGED = "install.damaged",
         "The binary is cut short, is for another CPU, or does not run.",
         "Install the release again.";

@@ -24,5 +24,5 @@ pub mod version;
 pub mod yaml;
 
 pub use arch::Arch;
-pub use distribution::{DataDir, Distribution, RKE2, Role};
-pub use version::Version;
+pub use distribution::{DataDir, Distribution, K3S, RKE2, Role};
+pub use version::{AnyVersion, Version};

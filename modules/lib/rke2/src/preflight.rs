@@ -25,6 +25,7 @@ pub struct Subject {
     pub wanted: Option<Version>,
     /// The first is the one that RKE2 goes by. Empty if they are unknown.
     pub addresses: Vec<IpAddr>,
+    /// Whether it holds etcd data.
     pub has_datastore: Option<bool>,
     /// A cluster has issued this node's kubelet certificate.
     pub has_certificate: bool,
@@ -34,7 +35,11 @@ pub struct Subject {
 
 impl Subject {
     pub fn runs_etcd(&self) -> bool {
+        let is_chosen = self.config.is_true("cluster-init")
+            || self.config.string("server").is_some()
+            || self.has_datastore == Some(true);
         self.role == Role::Server
+            && (self.distribution.sqlite_file.is_none() || is_chosen)
             && !self.config.is_true("disable-etcd")
             && self.config.string("datastore-endpoint").is_none()
     }
@@ -92,7 +97,7 @@ mod fixture {
         Subject {
             distribution: &RKE2,
             role,
-            config: Effective::load(role, &[file], &[], &Environment::new()),
+            config: Effective::load(&RKE2, role, &[file], &[], &Environment::new()),
             environment: Environment::new(),
             node_name: Some("node-2".into()),
             wanted: None,

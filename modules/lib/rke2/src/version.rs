@@ -7,8 +7,11 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::distribution::Name;
+
 /// `v1.36.1-rc3+rke2r2`. The fields stand in the order that compares them: unlike in semver the revision counts,
-/// and it counts before the pre-release stage.
+/// and it counts before the pre-release stage. Only releases of one [`Self::distribution`] are worth comparing, so
+/// text and options give RKE2's alone, unless they are read as an [`AnyVersion`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
     pub major: u32,
@@ -24,6 +27,10 @@ enum Build {
     Dev(String),
     /// `+rke2rN`; the bare `+rke2` of 1.18 is revision 0.
     Rke2(u32),
+    /// `+k3s-COMMIT`
+    K3sDev(String),
+    /// `+k3sN`
+    K3s(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,20 +42,48 @@ enum Stage {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("'{0}' is not an RKE2 version: write it in full, such as v1.33.4+rke2r1")]
-pub struct VersionError(String);
+pub enum VersionError {
+    #[error("'{0}' is not an RKE2 version: write it in full, such as v1.33.4+rke2r1")]
+    Malformed(String),
+    #[error("'{0}' is a K3s version, and Drover checks K3s nodes but installs and changes only RKE2")]
+    K3s(String),
+}
+
+/// A release of either distribution, for the modules that only read.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(transparent, inline)]
+pub struct AnyVersion(pub Version);
+
+impl<'de> Deserialize<'de> for AnyVersion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Version::parse(&text).map_or_else(|| text.parse(), Ok).map(Self).map_err(de::Error::custom)
+    }
+}
 
 impl Version {
+    pub fn distribution(&self) -> Name {
+        match self.build {
+            Build::Dev(_) | Build::Rke2(_) => Name::Rke2,
+            Build::K3sDev(_) | Build::K3s(_) => Name::K3s,
+        }
+    }
+
+    /// `None` also for a release of the other distribution.
+    pub fn of(distribution: Name, text: &str) -> Option<Self> {
+        Self::parse(text).filter(|version| version.distribution() == distribution)
+    }
+
     /// The version as image tags and folder names spell it, with `-` for `+`.
     pub fn tag(&self) -> String {
         self.to_string().replace('+', "-")
     }
 
     /// Finds the version in the output of `rke2 --version`.
-    pub fn from_version_output(output: &str) -> Option<Self> {
+    pub fn from_version_output(distribution: Name, output: &str) -> Option<Self> {
         output.lines().find_map(|line| {
             let mut words = line.split_whitespace().skip_while(|word| *word != "version");
-            words.nth(1)?.parse().ok()
+            Self::of(distribution, words.nth(1)?)
         })
     }
 
@@ -72,9 +107,15 @@ fn number(digits: &str) -> Option<u32> {
 
 impl Build {
     fn parse(text: &str) -> Option<Self> {
-        if let Some(commit) = text.strip_prefix("dev.") {
-            let plain = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-            return plain.then(|| Self::Dev(commit.to_owned()));
+        let commit = |prefix| {
+            let is_plain = |commit: &&str| commit.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+            text.strip_prefix(prefix).filter(is_plain).filter(|commit| !commit.is_empty()).map(str::to_owned)
+        };
+        if let untagged @ Some(_) = commit("dev.").map(Self::Dev).or_else(|| commit("k3s-").map(Self::K3sDev)) {
+            return untagged;
+        }
+        if let Some(revision) = text.strip_prefix("k3s") {
+            return number(revision).map(Self::K3s);
         }
         match text.strip_prefix("rke2")? {
             "" => Some(Self::Rke2(0)),
@@ -100,7 +141,12 @@ impl FromStr for Version {
     type Err = VersionError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::parse(text).ok_or_else(|| VersionError(text.trim().chars().take(80).collect()))
+        let shown = || text.trim().chars().take(80).collect();
+        match Self::parse(text) {
+            Some(version) if version.distribution() == Name::Rke2 => Ok(version),
+            Some(_) => Err(VersionError::K3s(shown())),
+            None => Err(VersionError::Malformed(shown())),
+        }
     }
 }
 
@@ -117,6 +163,8 @@ impl fmt::Display for Version {
             Build::Dev(commit) => write!(f, "+dev.{commit}"),
             Build::Rke2(0) => write!(f, "+rke2"),
             Build::Rke2(revision) => write!(f, "+rke2r{revision}"),
+            Build::K3sDev(commit) => write!(f, "+k3s-{commit}"),
+            Build::K3s(revision) => write!(f, "+k3s{revision}"),
         }
     }
 }
@@ -192,10 +240,20 @@ mod tests {
     }
 
     #[test]
+    fn k3s_releases_are_ordered_and_never_taken_for_rke2s() {
+        let ascending = ["v1.33.4+k3s-0a1b2c3d", "v1.33.4-rc1+k3s1", "v1.33.4+k3s2", "v1.33.4+k3s10"];
+        let parsed = ascending.map(|text| Version::of(Name::K3s, text).unwrap());
+        assert!(parsed.is_sorted_by(|a, b| a < b));
+        assert_eq!(parsed.map(|version| version.to_string()), ascending);
+        assert_eq!("v1.33.4+k3s1".parse::<Version>(), Err(VersionError::K3s("v1.33.4+k3s1".into())));
+        assert_eq!(Version::of(Name::K3s, "v1.33.4+rke2r1"), None);
+    }
+
+    #[test]
     fn reads_version_output() {
         let output = "exe version v1.29.9+rke2r1 (429b6bba)\ngo version go1.22.6 X:boringcrypto\n";
-        assert_eq!(Version::from_version_output(output), Some(version("v1.29.9+rke2r1")));
-        assert_eq!(Version::from_version_output("go version go1.22.6"), None);
+        assert_eq!(Version::from_version_output(Name::Rke2, output), Some(version("v1.29.9+rke2r1")));
+        assert_eq!(Version::from_version_output(Name::Rke2, "go version go1.22.6"), None);
     }
 
     proptest! {

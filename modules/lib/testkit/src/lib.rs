@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test stops at its first surprise")]
 
+pub mod k3s;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;

@@ -126,3 +126,11 @@ fn a_founder_gains_its_server_and_token_without_a_restart() {
         assert_eq!(json!([reply["changed"], reply["restart_reasons"], reply["findings"]]), json!([true, [], []]));
     }
 }
+
+#[test]
+fn a_k3s_node_is_refused_and_left_as_it_is() {
+    let node = testkit::k3s::server();
+    let before = node.contents();
+    let reply = run(&node, json!({"config": {"node-name": "a"}}));
+    assert!(failed(&reply) && finding_ids(&reply) == ["install.k3s"] && node.contents() == before, "{reply}");
+}

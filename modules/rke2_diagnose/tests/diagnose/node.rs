@@ -55,3 +55,23 @@ fn certificates_are_judged_by_their_lifetimes() {
         assert_eq!(finding_ids(&node.run(DIAGNOSE, json!({}))), expected);
     }
 }
+
+#[test]
+fn a_k3s_node_is_read_by_its_own_unit_and_log() {
+    let line = |level: &str, address: &str| {
+        let message = format!("failed to get CA certs: Get https://{address}/cacerts: connection refused");
+        format!("Mar  2 10:15:04 a k3s[9]: time=\"2026-03-02T10:15:04Z\" level={level} msg=\"{message}\"\n")
+    };
+    let node = testkit::k3s::server();
+    node.write(testkit::k3s::CONFIG, "cluster-init: true\n").write("/var/log/syslog", line("info", "127.0.0.1:6443"));
+    let reply = node.run(DIAGNOSE, json!({}));
+    assert!(finding_ids(&reply).is_empty(), "{reply}");
+
+    node.write("/var/log/syslog", line("fatal", "peer:6443"));
+    let reply = node.run(DIAGNOSE, json!({}));
+    assert_eq!(finding_ids(&reply), ["join.unreachable"]);
+    assert!(reply["findings"][0]["remedy"].as_str().unwrap().contains("port 6443"), "{reply}");
+
+    let reply = Node::default().run(DIAGNOSE, json!({"distribution": "k3s"}));
+    assert_eq!(reply["findings"][0]["summary"], "there is no k3s.service");
+}

@@ -214,5 +214,5 @@ fn ask_version(tarball: &SourceFile, listed: &str) -> Result<Version, Finding> {
     }
     copied.map_err(|why| tarball.malformed(&why))?;
     let unusable = |why| tarball.error(&faults::ARTIFACT_FORMAT, format!("holds a binary that is no RKE2: {why}"));
-    executable::ask_version(&copy.path).map_err(unusable)
+    executable::ask_version(&RKE2, &copy.path).map_err(unusable)
 }

@@ -125,7 +125,10 @@ fn the_kubelets_folders_stay_if_they_may_be_anothers() {
 
     let beside_k3s = server(DATA);
     beside_k3s.write("/usr/local/bin/k3s", "");
-    assert_eq!(finding_ids(&converge(&beside_k3s, &absent())), ["install.left_behind"]);
+    let reply = beside_k3s.run(MODULE, absent());
+    assert!(!failed(&reply) && finding_ids(&reply) == ["install.left_behind"], "{reply}");
+    // What is left is a K3s node.
+    assert_eq!(finding_ids(&beside_k3s.run(MODULE, absent())), ["install.k3s"]);
     assert!(beside_k3s.path("/var/lib/kubelet/pods/1/x").exists() && !beside_k3s.path(DATA).exists());
 }
 

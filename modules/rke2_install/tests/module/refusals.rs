@@ -170,6 +170,15 @@ fn an_rpm_install() {
 }
 
 #[test]
+fn an_rpm_over_a_tarball_or_with_the_bundles_of_another_release() {
+    let (node, release) = (Node::default(), Release::new(NEW));
+    let for_rpm = |version| with(release.arguments(), &json!({"method": "rpm", "version": version}));
+    refuse(&node, &for_rpm(OLD), &["artifact.version"]);
+    node.write_program("/usr/local/bin/rke2", binary(OLD, ARCH));
+    refuse(&node, &for_rpm(NEW), &["install.method_conflict"]);
+}
+
+#[test]
 fn a_unit_that_would_go_on_starting_another_binary() {
     let (node, release) = (Node::default(), Release::new(NEW));
     node.write("/etc/systemd/system/rke2-server.service", "[Service]\nExecStart=/opt/rke2/bin/rke2 server\n");
@@ -194,4 +203,16 @@ fn a_config_that_hides_the_data_dir() {
         assert!(refuse(&node, &arguments, &["config.syntax"]).contains("data_dir option"));
     }
     converge(&node, &with(release.arguments(), &json!({"data_dir": "/srv"})));
+}
+
+#[test]
+fn a_k3s_node_is_neither_installed_over_nor_cleaned() {
+    let node = testkit::k3s::server();
+    node.write("/var/lib/kubelet/pods/a/data", "a");
+    let before = node.contents();
+    for arguments in [json!({"src": node.path("/usr")}), json!({"state": "absent", "delete_data": true})] {
+        let reply = node.run(MODULE, arguments);
+        assert!(failed(&reply) && testkit::finding_ids(&reply) == ["install.k3s"], "{reply}");
+        assert!(node.contents() == before);
+    }
 }

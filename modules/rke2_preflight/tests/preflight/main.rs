@@ -5,6 +5,7 @@
 mod config;
 mod host_checks;
 mod join;
+mod k3s;
 mod supervisor;
 
 use testkit::Value;

@@ -52,7 +52,9 @@ pub fn gather(node: &Node, subject: &Subject, units: &Units, unchecked: &mut Unc
     // An install that was cut short is finished by the next one, bundles and all.
     if let Some(installation) = unchecked.unless_ok("images", node.installation()).filter(|it| !it.unfinished) {
         facts.installed = installation.version;
-        facts.images = unchecked.unless_ok("images", images::read(node)).unwrap_or_default();
+        if !node.distribution.is_one_binary {
+            facts.images = unchecked.unless_ok("images", images::read(node)).unwrap_or_default();
+        }
     }
     facts
 }

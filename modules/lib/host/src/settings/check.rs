@@ -57,10 +57,14 @@ impl Settings {
             return Ok(None);
         }
         for data_dir in [&present.data_dir, &self.data_dir] {
-            if root.is_dir(data_dir.etcd_wal())? {
+            let is_etcd = root.is_dir(data_dir.etcd_wal())?;
+            // A server that is told to join leaves its SQLite file aside.
+            let sqlite = self.config.distribution().sqlite_file.filter(|_| self.config.string("server").is_none());
+            if is_etcd || sqlite.map_or(Ok(false), |file| root.exists(data_dir.join(file)))? {
                 let text = |path| short_text(root, path).unwrap_or_default();
                 return Ok(Some(Datastore {
                     folder: &data_dir.0,
+                    is_etcd,
                     is_left_behind: root.canonical(&data_dir.0)? != root.canonical(&self.data_dir.0)?,
                     token: short_text(root, data_dir.token(Role::Server)),
                     member_addresses: rules::member_addresses(&text(data_dir.etcd_config())),

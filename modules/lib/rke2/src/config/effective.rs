@@ -41,12 +41,15 @@ pub struct Item {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Effective(BTreeMap<&'static str, Vec<Item>>);
+pub struct Effective {
+    distribution: &'static Distribution,
+    values: BTreeMap<&'static str, Vec<Item>>,
+}
 
 /// The main config file. Unlike everywhere else, the variable beats the flag.
 pub fn main_path(distribution: &Distribution, arguments: &[String], environment: &Environment) -> PathBuf {
     let variable = environment.get(&format!("{}CONFIG_FILE", distribution.env_prefix)).cloned();
-    let flag = || command_line(arguments, environment).into_iter().find(|(flag, _)| flag.key == "config");
+    let flag = || command_line(distribution, arguments, environment).into_iter().find(|(flag, _)| flag.key == "config");
     let named = variable.filter(|path| !path.is_empty()).or_else(|| flag().map(|(_, item)| item.text));
     named.map_or_else(|| distribution.config_file(), |path| absolute(&path))
 }
@@ -58,33 +61,43 @@ fn absolute(path: &str) -> PathBuf {
 
 impl Effective {
     /// `files` are the main file and then its drop-ins; `arguments` follow the subcommand.
-    pub fn load(role: Role, files: &[ConfigFile], arguments: &[String], environment: &Environment) -> Self {
-        let from_files = merge(files).into_iter().filter_map(|(name, items)| Some((flags::find(name)?, items)));
+    pub fn load(
+        distribution: &'static Distribution,
+        role: Role,
+        files: &[ConfigFile],
+        arguments: &[String],
+        environment: &Environment,
+    ) -> Self {
+        let from_files = merge(files).into_iter().filter_map(|(name, items)| Some((distribution.flag(name)?, items)));
         let from_files = from_files.flat_map(|(flag, items)| items.into_iter().map(move |item| (flag, item)));
         let mut values = BTreeMap::<_, Vec<Item>>::new();
-        for (flag, item) in from_files.chain(command_line(arguments, environment)) {
+        for (flag, item) in from_files.chain(command_line(distribution, arguments, environment)) {
             if flag.is_read_by(role) {
                 values.entry(flag.key).or_default().push(item);
             }
         }
-        for flag in flags::ALL.iter().filter(|flag| flag.is_read_by(role)) {
+        for flag in distribution.flags().iter().filter(|flag| flag.is_read_by(role)) {
             if let Some(item) = from_environment(flag, environment) {
                 values.entry(flag.key).or_insert_with(|| vec![item]);
             }
         }
         // By now it has done its work: see `main_path`.
         values.remove("config");
-        Self(values)
+        Self { distribution, values }
+    }
+
+    pub fn distribution(&self) -> &'static Distribution {
+        self.distribution
     }
 
     /// Everything that was given for a key, in order. Unless the key is a list, only the last item counts.
     pub fn items(&self, key: &str) -> &[Item] {
-        self.0.get(key).map_or(&[], Vec::as_slice)
+        self.values.get(key).map_or(&[], Vec::as_slice)
     }
 
     /// The keys that are set, with their items.
     pub fn flags(&self) -> impl Iterator<Item = (&'static Flag, &[Item])> {
-        self.0.iter().filter_map(|(key, items)| Some((flags::find(key)?, items.as_slice())))
+        self.values.iter().filter_map(|(key, items)| Some((self.distribution.flag(key)?, items.as_slice())))
     }
 
     /// `None` if the key is unset or empty.
@@ -114,6 +127,20 @@ impl Effective {
 
     pub fn data_dir(&self, distribution: &Distribution) -> DataDir {
         DataDir(self.path("data-dir").unwrap_or_else(|| distribution.default_data_dir.into()))
+    }
+
+    /// `None` if the key is unset, or 0, which stands for its default.
+    pub fn port(&self, key: &str) -> Option<u16> {
+        self.string(key)?.parse().ok().filter(|port| *port != 0)
+    }
+
+    /// Only K3s has keys that move this port and the next.
+    pub fn api_port(&self) -> u16 {
+        self.port("https-listen-port").unwrap_or(self.distribution.api_port)
+    }
+
+    pub fn supervisor_port(&self) -> u16 {
+        self.port("supervisor-port").or(self.port("https-listen-port")).unwrap_or(self.distribution.supervisor_port)
     }
 
     /// The node's name before `with-node-id` adds to it; `None` if only a cloud's metadata service knows it.
@@ -151,7 +178,12 @@ impl Effective {
         let is_shared = |flag: &&Flag| {
             flag.critical && flag.key != "agent-token" || matches!(flag.key, "cni" | "profile" | "ingress-controller")
         };
-        flags::ALL.iter().filter(is_shared).map(|flag| (flag.key.to_owned(), self.shared_value(flag))).collect()
+        self.distribution
+            .flags()
+            .iter()
+            .filter(is_shared)
+            .map(|flag| (flag.key.to_owned(), self.shared_value(flag)))
+            .collect()
     }
 
     fn shared_value(&self, flag: &Flag) -> String {
@@ -165,6 +197,7 @@ impl Effective {
             _ if !given.is_empty() => given,
             "cluster-domain" => "cluster.local".to_owned(),
             "cni" => "canal".to_owned(),
+            "flannel-backend" => "vxlan".to_owned(),
             "egress-selector-mode" => "agent".to_owned(),
             // New clusters default to traefik from v1.36, but upgraded ones do not, so the release cannot tell.
             "ingress-controller" => "ingress-nginx".to_owned(),
@@ -216,14 +249,18 @@ fn from_environment(flag: &Flag, environment: &Environment) -> Option<Item> {
     })
 }
 
-fn command_line(arguments: &[String], environment: &Environment) -> Vec<(&'static Flag, Item)> {
+fn command_line(
+    distribution: &Distribution,
+    arguments: &[String],
+    environment: &Environment,
+) -> Vec<(&'static Flag, Item)> {
     let mut words = arguments.iter().flat_map(|word| expand(word, environment));
     let mut items = Vec::new();
     while let Some(word) = words.next() {
         let Some(word) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else { continue };
         let (name, attached) =
             word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value.to_owned())));
-        let Some(flag) = flags::find(name) else { continue };
+        let Some(flag) = distribution.flag(name) else { continue };
         let text = attached.or_else(|| if flag.kind == Kind::Bool { Some("true".to_owned()) } else { words.next() });
         items.extend(text.map(|text| (flag, Item { text, origin: Origin::CommandLine, node: None })));
     }
@@ -255,7 +292,7 @@ mod tests {
 
     fn load(role: Role, files: &[&str], arguments: &str, environment: &str) -> Effective {
         let files: Vec<_> = files.iter().map(|text| ConfigFile::parse(Path::new("/c"), text.as_bytes())).collect();
-        Effective::load(role, &files, &words(arguments), &crate::env::parse(environment))
+        Effective::load(&RKE2, role, &files, &words(arguments), &crate::env::parse(environment))
     }
 
     #[test]

@@ -1,8 +1,8 @@
-//! The keys that RKE2 knows, from `flags.tsv`.
+//! The keys that RKE2 knows, from `flags.tsv`, and those of K3s, from `flags-k3s.tsv`.
 
 use std::sync::LazyLock;
 
-use crate::{Role, Version};
+use crate::{RKE2, Role, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -32,6 +32,9 @@ pub struct Flag {
 pub static ALL: LazyLock<Vec<Flag>> =
     LazyLock::new(|| include_str!("flags.tsv").lines().skip(1).filter_map(Flag::from_row).collect());
 
+pub static K3S: LazyLock<Vec<Flag>> =
+    LazyLock::new(|| include_str!("flags-k3s.tsv").lines().skip(1).filter_map(Flag::from_row).collect());
+
 /// Keys that were backported, with the first patch of each minor that has them.
 const BACKPORTS: [(&str, &[(u32, u32)]); 5] = [
     ("etcd-s3-retention", &[(31, 12), (32, 8), (33, 4)]),
@@ -57,9 +60,9 @@ const COMMA_SEPARATED: [&str; 12] = [
     "tls-san",
 ];
 
-/// Finds a flag by its key or its alias.
+/// Finds one of RKE2's flags by its key or its alias. A key that K3s has too has the same type and alias there.
 pub fn find(name: &str) -> Option<&'static Flag> {
-    ALL.iter().find(|flag| flag.key == name || flag.alias == Some(name))
+    RKE2.flag(name)
 }
 
 /// The key that a name in a file stands for: without its `+`, and with an alias resolved.
@@ -135,6 +138,8 @@ mod tests {
     #[test]
     fn every_row_and_every_named_key_is_read() {
         assert_eq!(ALL.len(), include_str!("flags.tsv").lines().count() - 1);
+        assert_eq!(K3S.len(), include_str!("flags-k3s.tsv").lines().count() - 1);
+        assert!(K3S.iter().all(|flag| find(flag.key).is_none_or(|it| (it.kind, it.alias) == (flag.kind, flag.alias))));
         assert!(COMMA_SEPARATED.iter().all(|key| find(key).unwrap().kind == Kind::List));
         assert!(BACKPORTS.iter().all(|(key, patches)| find(key).unwrap().since == Some(patches[0].0)));
     }

@@ -83,7 +83,7 @@ pub(crate) fn worst(findings: Vec<Finding>) -> Vec<Finding> {
 impl Subject<'_> {
     /// The items of a key that count and that arrived as they were meant. The others have a finding already.
     fn items(&self, key: &str) -> Vec<&Item> {
-        let Some(flag) = flags::find(key) else { return Vec::new() };
+        let Some(flag) = self.distribution.flag(key) else { return Vec::new() };
         let counted = types::counted(flag, self.config.items(key)).iter();
         counted.filter(|item| !item.text.is_empty() && !types::is_garbled(flag, item)).collect()
     }

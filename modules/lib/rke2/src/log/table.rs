@@ -16,6 +16,7 @@ const ANY: &[Source] = &[Supervisor, Systemd, Kubelet, Containerd, Etcd, Pod];
 
 const REFUSED: &str = "not authorized|401 Unauthorized";
 const JOINING: &str = "failed to get CA certs|CA cert validation failed";
+const OWN_SUPERVISOR: &str = "127.0.0.1:9345|[::1]:9345|127.0.0.1:6443|[::1]:6443";
 const KUBELET_ENDS: &str = "command failed|failed to run kubelet|Failed to start ContainerManager";
 const GUARDED: &str = "the unit does not start while nm-cloud-setup is enabled";
 const NO_LEADER: &str = "etcd has no leader";
@@ -107,8 +108,8 @@ pub static SIGNATURES: &[Signature] = &[
     // Certificates. The kubelet also meets those of registries and workloads.
     row(RKE2, &["current time", " is before ", "!webhook|pull"]).cause(HOST_CLOCK, Stage::Up, Retry, "the node's clock is before the start of a certificate"),
     row(RKE2, &["current time", " is after ", "!webhook|pull|snapshot"]).cause(CERT_EXPIRED, Stage::Up, Retry, "a certificate has expired"),
-    row(KUBELET, &["current time", " is before ", "127.0.0.1:6443", "!webhook"]).cause(HOST_CLOCK, Stage::Register, Retry, "the node's clock is before the start of the API's certificate"),
-    row(KUBELET, &["current time", " is after ", "127.0.0.1:6443", "!webhook"]).cause(CERT_EXPIRED, Stage::Register, Retry, "the API's certificate has expired"),
+    row(KUBELET, &["current time", " is before ", "127.0.0.1:6443|127.0.0.1:6444", "!webhook"]).cause(HOST_CLOCK, Stage::Register, Retry, "the node's clock is before the start of the API's certificate"),
+    row(KUBELET, &["current time", " is after ", "127.0.0.1:6443|127.0.0.1:6444", "!webhook"]).cause(CERT_EXPIRED, Stage::Register, Retry, "the API's certificate has expired"),
 
     // Joining.
     row(RKE2, &["token CA hash does not match"]).cause(JOIN_CA_MISMATCH, Stage::Trust, Never, "the token is another cluster's"),
@@ -117,11 +118,11 @@ pub static SIGNATURES: &[Signature] = &[
     row(RKE2, &["failed to get CA certs|/cacerts", "Unauthorized|not authorized|403 Forbidden|404 Not Found|HTTP response to HTTPS client", "!proxyconnect"])
         .cause(CONFIG_SERVER_URL, Stage::Trust, Never, "what answers at `server` is no supervisor; the API's port 6443 answers like this"),
     row(RKE2, &[JOINING, "proxyconnect|/cacerts\": Forbidden|Proxy Authentication Required"]).cause(HOST_PROXY, Stage::Reach, Retry, "the join goes through a proxy, which fails"),
-    row(RKE2, &[JOINING, "127.0.0.1:9345|[::1]:9345"]).when(is_fatal).cause(CONFIG_SERVER_IS_SELF, Stage::Reach, Never, "a server with no datastore tries to join itself"),
-    row(RKE2, &[JOINING, "127.0.0.1:9345|[::1]:9345"]).status(Stage::Admit, "RKE2 waits for its own supervisor"),
+    row(RKE2, &[JOINING, OWN_SUPERVISOR]).when(is_fatal).cause(CONFIG_SERVER_IS_SELF, Stage::Reach, Never, "a server with no datastore tries to join itself"),
+    row(RKE2, &[JOINING, OWN_SUPERVISOR]).status(Stage::Admit, "RKE2 waits for its own supervisor"),
     row(RKE2, &[JOINING]).cause(JOIN_UNREACHABLE, Stage::Reach, Passing(60.0), "the join address does not answer").alarms_in_excerpt(),
     row(RKE2, &[REFUSED]).when(is_fatal).cause(JOIN_TOKEN_REJECTED, Stage::Admit, Never, "the cluster rejects the token"),
-    row(RKE2, &[REFUSED, "retrieve agent configuration|retrieve configuration|validate connection|validate token|/config: |/server-bootstrap", "!127.0.0.1:9345"])
+    row(RKE2, &[REFUSED, "retrieve agent configuration|retrieve configuration|validate connection|validate token|/config: |/server-bootstrap", "!127.0.0.1:9345|127.0.0.1:6443/v1-k3s"])
         .cause(JOIN_TOKEN_REJECTED, Stage::Admit, Never, "the cluster rejects the token"),
     row(RKE2, &["critical configuration mismatched"]).cause(JOIN_CRITICAL_MISMATCH, Stage::Admit, Never, "a setting differs from the cluster's"),
     row(RKE2, &["critical configuration value mismatch"]).cause(JOIN_CRITICAL_MISMATCH, Stage::Admit, Never, "a setting differs from the cluster's"),
@@ -134,7 +135,7 @@ pub static SIGNATURES: &[Signature] = &[
         .symptom(JOIN_PEER_UNREACHABLE, Stage::Etcd, Passing(60.0), "etcd cannot reach a peer on port 2380"),
     row(RKE2, &["Waiting for other members to finish joining"]).symptom(JOIN_BLOCKED, Stage::Etcd, Passing(360.0), "etcd takes no new member now"),
     row(RKE2, &["Waiting to retrieve etcd cluster member list"]).symptom(JOIN_SERVER_NOT_READY, Stage::Etcd, Passing(180.0), "the server at the join address gives no etcd member list"),
-    row(RKE2, &["runtime core not ready", "!/readyz|127.0.0.1:9345"]).symptom(JOIN_SERVER_NOT_READY, Stage::Admit, Passing(300.0), "the server at the join address is not ready"),
+    row(RKE2, &["runtime core not ready", "!/readyz|127.0.0.1:9345|127.0.0.1:6443/v1-k3s"]).symptom(JOIN_SERVER_NOT_READY, Stage::Admit, Passing(300.0), "the server at the join address is not ready"),
 
     // Running.
     row(&[Supervisor, Etcd], &["etcdserver: no leader"]).symptom(ETCD_NO_QUORUM, Stage::Etcd, Passing(60.0), NO_LEADER).alarms_in_excerpt(),

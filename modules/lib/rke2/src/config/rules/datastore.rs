@@ -18,6 +18,8 @@ use crate::{address, yaml};
 pub struct Datastore<'a> {
     /// The data dir that holds it.
     pub folder: &'a Path,
+    /// If not it is SQLite, which knows no addresses or names.
+    pub is_etcd: bool,
     /// Whether the config under review leads to another data dir.
     pub is_left_behind: bool,
     /// The server's own token file.
@@ -79,7 +81,7 @@ pub fn token_change(subject: &Subject) -> Vec<Finding> {
 }
 
 pub fn node_ip_change(subject: &Subject) -> Vec<Finding> {
-    let Some(datastore) = &subject.datastore else { return Vec::new() };
+    let Some(datastore) = subject.datastore.as_ref().filter(|it| it.is_etcd) else { return Vec::new() };
     let present = datastore.present_config.node_ips().first().copied();
     let is_overridden = datastore.present_config.list("etcd-arg").iter().any(|item| etcd_url_setting(item).is_some());
     let mut known = datastore.member_addresses.clone();
@@ -102,7 +104,9 @@ pub fn node_ip_change(subject: &Subject) -> Vec<Finding> {
 }
 
 pub fn node_name_change(subject: &Subject) -> Vec<Finding> {
-    let Some(datastore) = subject.datastore.as_ref().filter(|_| subject.is_complete) else { return Vec::new() };
+    let Some(datastore) = subject.datastore.as_ref().filter(|it| it.is_etcd && subject.is_complete) else {
+        return Vec::new();
+    };
     let naming = |config: &Effective| (config.base_node_name(subject.host_name), config.is_true("with-node-id"));
     let (old, new) = (naming(datastore.present_config), naming(subject.config));
     if old == new || subject.node_name.is_some() && subject.node_name == datastore.member_node_name.as_deref() {

@@ -15,14 +15,20 @@ pub fn server_url(subject: &Subject) -> Vec<Finding> {
         let missing = CONFIG_SERVER_URL.error("an agent needs a server to join").evidence(subject.place("server"));
         return Vec::from_iter((subject.role == Role::Agent && subject.lacks("server")).then_some(missing));
     };
-    let flaw = match Endpoint::parse(&url.text).map(|endpoint| endpoint.port) {
+    let port = Endpoint::parse(&url.text).map(|endpoint| endpoint.port);
+    // Where one port serves both, a balancer on 443 is usual.
+    let may_be_balanced = port == Ok(None) && supervisor == api;
+    let flaw = match port {
         Err(flaw) => flaw.to_owned(),
+        Ok(None) if may_be_balanced && subject.has_joined => return Vec::new(),
         Ok(None) => format!("has no port, so it means 443, while the supervisor listens on {supervisor}"),
-        Ok(Some(port)) if port == api => format!("names the Kubernetes API's port; nodes join on {supervisor}"),
+        Ok(Some(port)) if port == api && api != supervisor => {
+            format!("names the Kubernetes API's port; nodes join on {supervisor}")
+        }
         Ok(Some(_)) => return Vec::new(),
     };
     // A server with a datastore starts from that when the URL fails.
-    let severity = if subject.datastore.is_some() { Severity::Warning } else { Severity::Error };
+    let severity = if subject.datastore.is_some() || may_be_balanced { Severity::Warning } else { Severity::Error };
     let finding = CONFIG_SERVER_URL.finding(severity, format!("server {} {flaw}", shown_value("server", &url.text)));
     let remedy =
         format!("Set server to https://ADDRESS:{supervisor}, or to the port on which your balancer forwards to it.");
@@ -44,7 +50,7 @@ pub fn server_is_self(subject: &Subject) -> Vec<Finding> {
         None => [Some("localhost"), subject.host_name, subject.node_name].contains(&Some(&endpoint.host)),
     };
     // On another port, or for a node that has joined this way, a local balancer may well lead to the servers.
-    let is_supervisor = endpoint.port == Some(subject.distribution.supervisor_port);
+    let is_supervisor = endpoint.port == Some(subject.config.supervisor_port());
     let severity = if is_supervisor && !(subject.has_joined && subject.role == Role::Agent) {
         Severity::Error
     } else {

@@ -3,32 +3,10 @@
 use finding::Finding;
 
 use super::Subject;
+use crate::K3S;
 use crate::config::spelling::{nearest, shown_key};
 use crate::config::{ConfigFile, Entry, flags};
 use crate::faults::{CONFIG_DUPLICATE_KEY, CONFIG_SYNTAX, CONFIG_UNKNOWN_KEY, CONFIG_WRONG_ROLE};
-
-/// Working configs often carry these over from K3s, so they are never taken for slips.
-const K3S_KEYS: [&str; 19] = [
-    "advertise-port",
-    "apiserver-bind-address",
-    "apiserver-port",
-    "cluster-init",
-    "default-local-storage-path",
-    "disable-apiserver-lb",
-    "disable-helm-controller",
-    "disable-network-policy",
-    "docker",
-    "https-listen-port",
-    "image-service-endpoint",
-    "kine-tls",
-    "kube-cloud-controller-arg",
-    "kube-controller-arg",
-    "prefer-bundled-bin",
-    "rootless",
-    "supervisor-port",
-    "vpn-auth",
-    "vpn-auth-file",
-];
 
 fn place(file: &ConfigFile, entry: &Entry) -> String {
     format!("{}:{}: {}", file.path.display(), entry.line, shown_key(&entry.name))
@@ -40,7 +18,7 @@ pub fn unknown(subject: &Subject) -> Vec<Finding> {
 }
 
 fn skipped(subject: &Subject, name: &str) -> Option<Finding> {
-    let Some(flag) = flags::find(name) else { return Some(not_a_key(subject, name)) };
+    let Some(flag) = subject.distribution.flag(name) else { return Some(not_a_key(subject, name)) };
     if !flag.is_in(subject.version) {
         let release = subject.version.map_or_else(|| "a current release".to_owned(), ToString::to_string);
         let remedy = if flag.removed.is_some() {
@@ -58,17 +36,22 @@ fn not_a_key(subject: &Subject, name: &str) -> Finding {
     if name == "<<" {
         return CONFIG_UNKNOWN_KEY.warning("RKE2 loses the keys of a << merge").remedy("Write those keys out.");
     }
-    if K3S_KEYS.contains(&name) || name.starts_with("flannel-") {
+    // Working configs often carry keys over from the other distribution, so those are never taken for slips.
+    if flags::find(name).is_some() {
+        let summary = format!("K3s has no key {}, and skips it", shown_key(name));
+        return CONFIG_UNKNOWN_KEY.warning(summary).remedy("Remove it.");
+    }
+    if K3S.flag(name).is_some() || name.starts_with("flannel-") && subject.distribution.id != K3S.id {
         let summary = format!("{} is a K3s key, which RKE2 skips", shown_key(name));
         return CONFIG_UNKNOWN_KEY.warning(summary).remedy("Remove it.");
     }
     let summary = format!("RKE2 has no key {}, and skips it", shown_key(name));
-    let current = flags::ALL.iter().filter(|flag| flag.removed.is_none());
+    let current = subject.distribution.flags().iter().filter(|flag| flag.removed.is_none());
     let Some((meant, is_slip)) = nearest(name, current.map(|flag| flag.key)) else {
         return CONFIG_UNKNOWN_KEY.warning(summary);
     };
     // A slip does no harm if this role would skip the right key too.
-    if is_slip && flags::find(meant).is_some_and(|flag| flag.is_read_by(subject.role)) {
+    if is_slip && subject.distribution.flag(meant).is_some_and(|flag| flag.is_read_by(subject.role)) {
         CONFIG_UNKNOWN_KEY.error(format!("{summary}; did you mean {meant}?")).remedy(format!("Write {meant}."))
     } else {
         CONFIG_UNKNOWN_KEY.warning(format!("{summary}; the nearest key is {meant}"))

@@ -44,12 +44,13 @@ impl Node {
     fn check(self, text: &str) -> Vec<Finding> {
         let role = if self.is_agent { Role::Agent } else { Role::Server };
         let parse = |text: &str| [ConfigFile::parse(Path::new("/config.yaml"), text.as_bytes())];
-        let load = |files: &[ConfigFile]| Effective::load(role, files, &[], &Default::default());
+        let load = |files: &[ConfigFile]| Effective::load(&RKE2, role, files, &[], &Default::default());
         let files = parse(text);
         let (config, present) = (load(&files), load(&parse(self.founded_with.unwrap_or_default())));
         let folder = present.data_dir(&RKE2);
         let datastore = self.founded_with.map(|_| Datastore {
             folder: &folder.0,
+            is_etcd: true,
             is_left_behind: folder != config.data_dir(&RKE2),
             token: self.has_records.then(|| "K10::server:old".to_owned()),
             member_addresses: member_addresses(if self.has_records { ETCD_CONFIG } else { "" }),

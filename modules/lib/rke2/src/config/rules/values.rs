@@ -13,8 +13,9 @@ use crate::config::spelling::{shown_key, shown_value};
 use crate::faults::{CONFIG_CIDR, CONFIG_ETCD_ENV_IGNORED, CONFIG_ETCD_URL_OVERRIDE, CONFIG_VALUE};
 
 /// Keys with a fixed set of values. The sets that releases add to give only warnings.
-const CHOICES: [(&str, &[&str], Severity); 3] = [
+const CHOICES: [(&str, &[&str], Severity); 4] = [
     ("egress-selector-mode", &["agent", "cluster", "pod", "disabled"], Severity::Error),
+    ("flannel-backend", &["vxlan", "host-gw", "wireguard-native", "none"], Severity::Warning),
     ("ingress-controller", &["ingress-nginx", "traefik", "none"], Severity::Warning),
     ("secrets-encryption-provider", &["aescbc", "secretbox"], Severity::Warning),
 ];
@@ -81,7 +82,7 @@ pub fn profile(subject: &Subject) -> Vec<Finding> {
 }
 
 pub fn pairs(subject: &Subject) -> Vec<Finding> {
-    let is_switch = |key| flags::find(key).is_some_and(|flag| flag.kind == flags::Kind::Bool);
+    let is_switch = |key| subject.distribution.flag(key).is_some_and(|flag| flag.kind == flags::Kind::Bool);
     let is_on = |key| if is_switch(key) { subject.config.is_true(key) } else { !subject.config.list(key).is_empty() };
     let about = |finding: Finding, a, b| finding.evidence_lines([subject.place(a), subject.place(b)]);
     let mut findings = Vec::new();

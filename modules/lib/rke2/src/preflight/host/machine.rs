@@ -3,16 +3,14 @@
 use finding::Finding;
 
 use super::Facts;
+use crate::distribution::Minimum;
 use crate::faults;
 use crate::preflight::{Subject, error_if};
 
 const GIB: u64 = 1 << 30;
-/// A machine with 4 GB reports less, as the firmware, the kernel and kdump take their part.
-const LEAST_MEMORY: u64 = GIB * 33 / 10;
-const LEAST_CPUS: usize = 2;
+/// A machine reports less memory than it has, as the firmware, the kernel and kdump take their part.
+const REPORTED_PER_MILLE: u64 = 825;
 const NEARLY_FULL: u64 = GIB;
-/// Room for a release's images, packed and unpacked.
-const LEAST_FREE: u64 = 5 * GIB;
 /// Below this share RKE2's kubelet evicts pods.
 const EVICTION_PERCENT: u64 = 5;
 
@@ -20,7 +18,7 @@ fn amount(bytes: u64) -> String {
     if bytes < GIB { format!("{} MiB", bytes >> 20) } else { format!("{:.1} GiB", bytes as f64 / GIB as f64) }
 }
 
-pub fn disk(_: &Subject, facts: &Facts) -> Vec<Finding> {
+pub fn disk(subject: &Subject, facts: &Facts) -> Vec<Finding> {
     let Some(disk) = &facts.disk else { return Vec::new() };
     let summary = match disk.free {
         _ if !disk.has_free_inodes => "the data dir's file system has no inodes left",
@@ -28,7 +26,9 @@ pub fn disk(_: &Subject, facts: &Facts) -> Vec<Finding> {
         free if free < disk.size / 100 * EVICTION_PERCENT => {
             "so little of the disk is free that the kubelet evicts pods"
         }
-        NEARLY_FULL..LEAST_FREE => "the data dir's file system has little room for a release's images",
+        free if free < subject.distribution.minimum(subject.role).free_gib * GIB => {
+            "the data dir's file system has little room for a release's images"
+        }
         _ => return Vec::new(),
     };
     let finding = faults::HOST_RESOURCES.finding(error_if(disk.free < NEARLY_FULL || !disk.has_free_inodes), summary);
@@ -39,10 +39,13 @@ pub fn disk(_: &Subject, facts: &Facts) -> Vec<Finding> {
     ]
 }
 
-pub fn size(_: &Subject, facts: &Facts) -> Vec<Finding> {
-    let memory = facts.memory.filter(|bytes| *bytes < LEAST_MEMORY);
-    let memory = memory.map(|bytes| format!("{} of memory; the minimum is 4 GB", amount(bytes)));
-    let cpus = facts.cpus.filter(|cpus| *cpus < LEAST_CPUS).map(|cpus| format!("{cpus} CPU; the minimum is 2"));
+pub fn size(subject: &Subject, facts: &Facts) -> Vec<Finding> {
+    let Minimum { memory_mib, cpus: least_cpus, .. } = subject.distribution.minimum(subject.role);
+    let least_memory = if memory_mib < 1024 { format!("{memory_mib} MB") } else { format!("{} GB", memory_mib >> 10) };
+    let memory = facts.memory.filter(|bytes| *bytes < (memory_mib << 20) * REPORTED_PER_MILLE / 1000);
+    let memory = memory.map(|bytes| format!("{} of memory; the minimum is {least_memory}", amount(bytes)));
+    let cpus =
+        facts.cpus.filter(|cpus| *cpus < least_cpus).map(|cpus| format!("{cpus} CPU; the minimum is {least_cpus}"));
     let short: Vec<_> = memory.into_iter().chain(cpus).collect();
     if short.is_empty() {
         return Vec::new();

@@ -48,8 +48,7 @@ pub fn default_route(subject: &Subject, facts: &Facts) -> Vec<Finding> {
 /// A warning: a proxy may well carry this traffic. The join checks find out whether it does.
 pub fn proxy(subject: &Subject, _: &Facts) -> Vec<Finding> {
     let Some(proxy) = subject.proxy() else { return Vec::new() };
-    let own =
-        subject.addresses.first().map(|ip| ("this node's address", (ip.to_string(), subject.distribution.api_port)));
+    let own = subject.addresses.first().map(|ip| ("this node's address", (ip.to_string(), subject.config.api_port())));
     let targets = subject.join_address().map(|address| ("the join address", address)).into_iter().chain(own);
     let carried = targets.filter(|(_, (host, port))| proxy.carries(host, *port));
     let carried: Vec<_> = carried.map(|(what, (host, _))| format!("NO_PROXY does not cover {what}, {host}")).collect();

@@ -75,11 +75,16 @@ fn needs(subject: &Subject) -> Vec<Need> {
     let bound = || Vec::from_iter(config.string("bind-address").and_then(|text| text.parse().ok()));
     let etcd = || loopback().into_iter().chain(subject.addresses.first().copied()).collect();
     let balancer = config.string("lb-server-port").and_then(|text| text.parse().ok()).unwrap_or(6444_u16);
+    let (api, supervisor) = (config.api_port(), config.supervisor_port());
+    // A supervisor that takes the API's port passes requests on to kube-apiserver, one port further up.
+    let is_fronted = !distribution.has_own_supervisor_port();
+    let behind = config.port("apiserver-port").unwrap_or(api.saturating_add(1));
     let table = [
-        (is_server, distribution.supervisor_port, "the supervisor", bound()),
-        (runs("disable-apiserver"), distribution.api_port, "kube-apiserver", bound()),
+        (is_server, supervisor, "the supervisor", bound()),
+        (runs("disable-apiserver"), api, "kube-apiserver", bound()),
+        (runs("disable-apiserver") && is_fronted, behind, "kube-apiserver", loopback()),
         (!runs("disable-apiserver"), balancer, "the local balancer", loopback()),
-        (!runs("disable-apiserver"), balancer.saturating_sub(1), "the local balancer", loopback()),
+        (!runs("disable-apiserver") && api != supervisor, balancer.saturating_sub(1), "the local balancer", loopback()),
         (subject.runs_etcd(), 2379, "etcd", etcd()),
         (subject.runs_etcd(), 2380, "etcd", etcd()),
         (subject.runs_etcd(), 2381, "etcd", loopback()),

@@ -6,14 +6,15 @@ use finding::Finding;
 
 use super::{FAPOLICYD, FIREWALLD, Facts, NM_CLOUD_SETUP, UFW};
 use crate::preflight::{Subject, error_if};
-use crate::{Role, Version, env, faults};
+use crate::{RKE2, Role, Version, env, faults};
 
 /// RKE2 wants exactly these values under `profile: cis`.
 pub const CIS_SYSCTLS: [(&str, &str); 4] =
     [("vm.overcommit_memory", "1"), ("vm.panic_on_oom", "0"), ("kernel.panic", "10"), ("kernel.panic_on_oops", "1")];
 
 pub fn nm_cloud_setup(subject: &Subject, facts: &Facts) -> Vec<Finding> {
-    let wanted_has_guard = subject.wanted.as_ref().map(ships_nm_cloud_setup_guard);
+    let wanted_has_guard =
+        subject.wanted.as_ref().filter(|it| it.distribution() == RKE2.id).map(ships_nm_cloud_setup_guard);
     let has_guard = match &facts.guards {
         Some(guards) => guards.iter().any(|guard| guard.contains("nm-cloud-setup")) && wanted_has_guard != Some(false),
         None => wanted_has_guard == Some(true),

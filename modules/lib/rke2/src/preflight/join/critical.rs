@@ -11,7 +11,7 @@ use crate::preflight::{Subject, error_if};
 use crate::{Role, faults};
 
 /// The supervisor's field, the config key, and whether RKE2 refuses a join over it.
-const FIELDS: [(&str, &str, bool); 10] = [
+const FIELDS: [(&str, &str, bool); 15] = [
     ("ClusterIPRanges", "cluster-cidr", true),
     ("ServiceIPRanges", "service-cidr", true),
     ("ClusterDNSs", "cluster-dns", true),
@@ -21,6 +21,11 @@ const FIELDS: [(&str, &str, bool); 10] = [
     ("EmbeddedRegistry", "embedded-registry", true),
     ("SupervisorMetrics", "supervisor-metrics", true),
     ("EncryptProvider", "secrets-encryption-provider", true),
+    ("DisableHelmController", "disable-helm-controller", true),
+    ("DisableNPC", "disable-network-policy", true),
+    ("FlannelBackend", "flannel-backend", true),
+    ("FlannelExternalIP", "flannel-external-ip", true),
+    ("FlannelIPv6Masq", "flannel-ipv6-masq", true),
     ("DisableKubeProxy", "disable-kube-proxy", false),
 ];
 

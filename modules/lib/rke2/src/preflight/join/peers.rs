@@ -105,7 +105,9 @@ pub fn targets(subject: &Subject, facts: &Facts) -> Vec<Target> {
     for ((host, port), service) in found.into_iter().filter(|((host, _), _)| !subject.is_own(host)) {
         let answered = join_address.as_ref().filter(|(joined, _)| *joined == host).map(|(_, port)| *port);
         let supervisor_port = answered.unwrap_or(subject.distribution.supervisor_port);
-        targets.push(Target { host: host.clone(), service: Service::Supervisor, port: supervisor_port });
+        if subject.distribution.has_own_supervisor_port() {
+            targets.push(Target { host: host.clone(), service: Service::Supervisor, port: supervisor_port });
+        }
         targets.push(Target { host, service, port });
     }
     targets.sort();

@@ -35,7 +35,8 @@ pub fn reachable(subject: &Subject, facts: &Facts) -> Vec<Finding> {
     let Some(answer) = &facts.ca_hash else { return Vec::new() };
     let Some(why) = answer.complaint() else { return Vec::new() };
     let (address, severity) = (address(subject), error_if(!subject.has_joined()));
-    let is_api_port = subject.join_address().is_some_and(|(_, port)| port == subject.distribution.api_port);
+    let is_api_port = subject.join_address().is_some_and(|(_, port)| port == subject.distribution.api_port)
+        && subject.distribution.has_own_supervisor_port();
     let finding =
         match answer.status() {
             Some(401 | 403) => faults::CONFIG_SERVER_URL
