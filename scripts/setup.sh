@@ -10,9 +10,9 @@ readonly RATTLER_VERSION=0.30.0
 # RKE2 needs etcd 3.5 (listen-client-http-urls, the JSON gateway). Debian 12 and conda-forge have only 3.4.
 readonly ETCD_SUITE=trixie
 readonly PACKAGES=(
-    build-essential ca-certificates debian-archive-keyring gcc-aarch64-linux-gnu git iproute2 iptables
-    libc6-dev-arm64-cross mmdebstrap netavark openssh-client podman python3 python3-venv qemu-user-static runc
-    shellcheck strace zstd
+    build-essential ca-certificates createrepo-c debian-archive-keyring gcc-aarch64-linux-gnu git gnupg iproute2
+    iptables libc6-dev-arm64-cross mmdebstrap netavark openssh-client podman python3 python3-venv qemu-user-static rpm
+    runc shellcheck strace zstd
 )
 
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

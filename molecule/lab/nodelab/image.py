@@ -7,7 +7,8 @@ from pathlib import Path
 from .host import BUILDS, PODMAN, SOURCE, attempt, fingerprint, lock, run
 
 PACKAGES = (
-    "systemd,systemd-sysv,dbus,openssh-server,python3,sudo,nftables,iptables,iproute2,procps,strace,curl,zstd,haproxy"
+    "systemd,systemd-sysv,dbus,openssh-server,python3,sudo,nftables,iptables,iproute2,procps,strace,curl,zstd,haproxy,"
+    "keepalived,python3-apt,rpm,dnf"
 )
 
 
