@@ -20,7 +20,9 @@ if [[ $arch != "$(uname -m)" ]]; then
 fi
 
 # With --target, these reach our executables but not build scripts and macros, which cannot be static.
-export "${variable}_RUSTFLAGS=-C target-feature=+crt-static"
+flags="-C target-feature=+crt-static"
+[[ $profile != release ]] || flags+=" -C force-unwind-tables=no"
+export "${variable}_RUSTFLAGS=$flags"
 cargo build --locked --profile "$profile" --target "$target" --target-dir "$output" "${@/#/--package=}"
 
 for module; do

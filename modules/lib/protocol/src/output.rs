@@ -1,9 +1,9 @@
 //! The process prints once, whichever thread gets there first.
 
 use std::io::{self, ErrorKind, Write};
+use std::panic;
 use std::process::{self, ExitCode};
 use std::sync::{Mutex, PoisonError};
-use std::{panic, thread};
 
 use crate::cli::Format;
 use crate::module::Failure;
@@ -38,7 +38,6 @@ pub fn usage_error(name: &str, message: &str) -> ExitCode {
 
 /// Turns a panic on any thread into the reply. It gives the place only: the panic's own text may hold a secret.
 pub fn reply_to_panics(name: &'static str, format: Format) {
-    let main_thread = thread::current().id();
     panic::set_hook(Box::new(move |panic| {
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
         let msg = format!(
@@ -48,11 +47,9 @@ pub fn reply_to_panics(name: &'static str, format: Format) {
         let mut has_printed = HAS_PRINTED.lock().unwrap_or_else(PoisonError::into_inner);
         if !std::mem::replace(&mut *has_printed, true) {
             write(&render(Failure::new(msg).into(), format)).ok();
-            // The main thread unwinds and cleans up. For any other, it might wait for ever.
-            if thread::current().id() != main_thread {
-                process::exit(1);
-            }
         }
+        // Nothing is cleaned up. As after a kill, every file is old or new, and the next run finishes the job.
+        process::exit(1);
     }));
 }
 

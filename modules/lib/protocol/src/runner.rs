@@ -1,7 +1,7 @@
 //! One run, from the command line to the reply.
 
+use std::env;
 use std::process::ExitCode;
-use std::{env, panic};
 
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ pub fn main<M: Module>() -> ExitCode {
             }
             Request::Run(invocation) => {
                 output::reply_to_panics(about.name, invocation.format);
-                panic::catch_unwind(|| invoke::<M>(invocation)).unwrap_or(ExitCode::FAILURE)
+                invoke::<M>(invocation)
             }
         })
     });
