@@ -40,5 +40,9 @@ unit:
 scenarios:
 	for scenario in $(SCENARIOS); do molecule test --scenario-name $$scenario || exit; done
 
+# PEER_ROLE is a checkout of lablabs.rke2, and INSTALL_SH upstream's script; docs/performance.md has the baselines without them.
+bench: setup build
+	python -m bench $(PEER_ROLE:%=--peer-role %) $(INSTALL_SH:%=--install-sh %) $(CHART:%=--chart %) $(PARTS)
+
 clean:
 	rm -rf target dist plugins/executables $(MODULES:%=library/%)
