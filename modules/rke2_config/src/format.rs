@@ -23,11 +23,13 @@ pub enum Format {
     Registries,
     Env,
     Manifest,
+    /// One of the `files` option, which counts as text unless it holds Kubernetes objects.
+    Other,
 }
 
 impl Format {
     pub fn size_limit(self) -> u64 {
-        if self == Self::Manifest { MANIFEST_LIMIT } else { FILE_LIMIT }
+        if matches!(self, Self::Manifest | Self::Other) { MANIFEST_LIMIT } else { FILE_LIMIT }
     }
 
     /// Equal for files that mean the same. A file that does not parse means only its own text.
@@ -43,6 +45,10 @@ impl Format {
             }
             Self::Env => Some(json!(env::parse(&text()))),
             Self::Manifest => objects(content).ok().flatten().map(Value::Array),
+            Self::Other => {
+                let have_kinds = |all: &Vec<Value>| !all.is_empty() && all.iter().all(|it| it.get("kind").is_some());
+                objects(content).ok().flatten().filter(have_kinds).map(Value::Array)
+            }
         };
         let mut meaning = parsed.unwrap_or_else(|| text().into());
         meaning.sort_all_objects();
@@ -63,7 +69,9 @@ impl Format {
                 variables.iter().map(line).collect()
             }
             (Self::Registries, Value::Object(_)) => yaml::render(&registries_entry("", meaning, masks)),
-            (Self::Manifest, Value::Array(objects)) => objects.iter().map(|it| manifest_line(it, masks)).collect(),
+            (Self::Manifest | Self::Other, Value::Array(objects)) => {
+                objects.iter().map(|it| manifest_line(it, masks)).collect()
+            }
             _ => format!("# text that is not parsed: {}\n", masks.label(&meaning.to_string())),
         }
     }
@@ -72,7 +80,7 @@ impl Format {
         const HINTS: [&str; 6] = ["secret", "passw", "token", "key", "credential", "auth"];
         let text = meaning.to_string().to_lowercase();
         match self {
-            Self::Manifest => {
+            Self::Manifest | Self::Other => {
                 HINTS.iter().any(|hint| text.contains(hint)) || text.contains("://") && text.contains('@')
             }
             _ => meaning.is_string() || !secrets::in_document("", meaning).is_empty(),

@@ -20,7 +20,8 @@ pub struct Options {
     /// The text of config.yaml, in place of O(config). It is written as given, without a byte order mark or CRLF.
     pub content: Option<String>,
     /// Keys that keep their present value in config.yaml when O(config) does not name them. Their absence is no
-    /// finding, so that a caller can check a config before it knows C(server) and C(token).
+    /// finding, so that a caller can check a config before it knows C(server) and C(token). A list that is named
+    /// with a plus, as in C(tls-san+), keeps its items and gains those in O(config).
     #[serde(default)]
     pub keep: Vec<String>,
     /// The whole of registries.yaml. An empty mapping creates no file.
@@ -32,6 +33,10 @@ pub struct Options {
     /// removes the file. Other files in the folder stay. An agent gets none.
     #[serde(default)]
     pub manifests: Map<String, Value>,
+    /// Further files, such as static pods or the kubelet's config. Of these, only the file that C(kubelet-arg) names
+    /// as C(config) is a reason to restart.
+    #[serde(default)]
+    pub files: Vec<File>,
     /// The release that the checks assume. By default it is the installed one, or else a current one.
     pub version: Option<Version>,
     /// The ids of findings to waive.
@@ -40,6 +45,17 @@ pub struct Options {
     /// A mounted image or a copied tree to work on in place of the running system.
     #[serde(default = "Root::default_path")]
     pub root: PathBuf,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct File {
+    /// An absolute path, or one below the data dir.
+    pub path: String,
+    /// The file's text. Without it, the file is removed.
+    pub content: Option<String>,
+    /// Leave the file as it is if it exists.
+    #[serde(default)]
+    pub create_only: bool,
 }
 
 #[derive(Default, Serialize, JsonSchema)]

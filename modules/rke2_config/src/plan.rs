@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use host::node::Node;
 use host::settings::Settings;
 use protocol::Diff;
-use rke2::config::rules::Datastore;
 use rke2::config::spelling::shown_key;
 use rke2::restart::Reason;
 use rke2::secrets::Masks;
-use rke2::token::same_secret;
 use serde_json::Value;
 
 use crate::format::Format;
@@ -21,6 +20,8 @@ pub struct Target {
     pub path: PathBuf,
     /// `None` removes the file.
     pub text: Option<String>,
+    /// Whether a file that exists is left as it is.
+    pub create_only: bool,
 }
 
 pub struct Existing {
@@ -47,13 +48,14 @@ pub struct Change {
     after: Option<Value>,
 }
 
-pub fn change(Target { format, path, text }: Target, existing: Option<Existing>) -> Option<Change> {
+pub fn change(Target { format, path, text, create_only }: Target, existing: Option<Existing>) -> Option<Change> {
     let before = existing.as_ref().map(|file| format.meaning(&file.content));
     let after = text.as_ref().map(|text| format.meaning(text.as_bytes()));
     let sets_nothing = matches!(format, Format::Registries | Format::Env) && after == Some(format.meaning(b""));
     let action = match (existing, text) {
         (None, None) => return None,
         (None, Some(_)) if sets_nothing => return None,
+        (Some(_), Some(_)) if create_only => return None,
         (Some(_), None) => Action::Remove,
         (Some(Existing { mode, .. }), Some(_)) if before == after => {
             let is_exposed = mode & 0o077 != 0 && format.may_hold_secrets(before.as_ref()?);
@@ -82,20 +84,13 @@ impl Change {
     }
 }
 
-pub fn restart_reasons(present: &Settings, next: &Settings, datastore: Option<&Datastore>) -> Vec<Reason> {
-    let [mut old, mut new] = [present, next].map(|settings| settings.config.entries());
-    if let Some(datastore) = datastore {
-        // It has joined already, and with no token set it takes the one in its token file.
-        let tokens = [present, next].map(|settings| settings.token.as_deref().or(datastore.token.as_deref()));
-        let is_same_token = matches!(tokens, [Some(old), Some(new)] if same_secret(old, new));
-        for entries in [&mut old, &mut new] {
-            entries.retain(|key, _| key != "server" && !(key == "token" && is_same_token));
-        }
-    }
-    let changed = [
-        (Reason::Config, old != new),
-        (Reason::Registries, present.registries != next.registries),
-        (Reason::Environment, present.environment != next.environment),
-    ];
-    changed.into_iter().filter_map(|(reason, has_changed)| has_changed.then_some(reason)).collect()
+pub fn restart_reasons(node: &Node, next: &Settings, changes: &[Change]) -> Vec<Reason> {
+    let kubelet_config = changes.iter().find_map(|change| match &change.action {
+        _ if Some(&change.path) != next.kubelet_config().as_ref() => None,
+        Action::Write(text) => Some(text.as_str()),
+        Action::Remove => Some(""),
+        Action::Tighten { .. } => None,
+    });
+    let effects = node.settings.effects(node, None).into_iter().zip(next.effects(node, kubelet_config));
+    effects.filter(|(old, new)| old != new).map(|((reason, _), _)| reason).collect()
 }

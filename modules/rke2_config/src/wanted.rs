@@ -1,6 +1,7 @@
 //! Turns the options into the text of each file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path};
 
 use host::settings::given::{Kept, environment};
 use host::settings::{MainConfig, Proposal, Settings};
@@ -9,7 +10,7 @@ use rke2::{Distribution, Role, config, env, yaml};
 use serde_json::Value;
 
 use crate::format::Format;
-use crate::options::Options;
+use crate::options::{File, Options};
 use crate::plan::Target;
 
 const HEADER: &str = "# Written by Drover. Its next run undoes changes made here.\n";
@@ -24,6 +25,7 @@ pub struct Wanted {
     pub env: Option<String>,
     /// By file name; here `None` removes the file.
     pub manifests: BTreeMap<String, Option<String>>,
+    files: Vec<File>,
 }
 
 impl Wanted {
@@ -42,7 +44,8 @@ impl Wanted {
         let env = options.env.as_ref().map(environment).transpose().map_err(Failure::new)?;
         let env = env.map(|given| headed(env::render(&given)));
         let manifests = options.manifests.iter().map(|(name, given)| Ok((name.clone(), manifest(name, given)?)));
-        Ok(Self { config, registries, env, manifests: manifests.collect::<Result<_, Failure>>()? })
+        let manifests = manifests.collect::<Result<_, Failure>>()?;
+        Ok(Self { config, registries, env, manifests, files: options.files.clone() })
     }
 
     pub fn proposal(&self) -> Proposal {
@@ -57,6 +60,13 @@ impl Wanted {
             format: Format::Manifest,
             path: next.data_dir.manifests().join(name),
             text: text.clone(),
+            create_only: false,
+        });
+        let files = self.files.iter().map(|file| Target {
+            format: Format::Other,
+            path: next.data_dir.join(&file.path),
+            text: file.content.as_deref().map(clean),
+            create_only: file.create_only,
         });
         let [env_file, _] = distribution.env_files(next.role);
         let main = next.files.first().map_or_else(|| distribution.config_file(), |file| file.path.clone());
@@ -66,8 +76,27 @@ impl Wanted {
             (Format::Env, env_file, &self.env),
         ];
         let given = settings.into_iter().filter(|(_, _, text)| text.is_some());
-        manifests.chain(given.map(|(format, path, text)| Target { format, path, text: text.clone() })).collect()
+        let given = given.map(|(format, path, text)| Target { format, path, text: text.clone(), create_only: false });
+        manifests.chain(files).chain(given).collect()
     }
+}
+
+/// RKE2's own settings go through their own options, where they are checked.
+pub fn check_paths(targets: &[Target], next: &Settings) -> Result<(), Failure> {
+    let settings = next.config_sources.iter().chain(&next.env_sources).chain([&next.registries_source]);
+    let (others, own): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.format == Format::Other);
+    let mut taken: BTreeSet<&Path> = settings.chain(own.iter().map(|target| &target.path)).map(AsRef::as_ref).collect();
+    for Target { path, .. } in others {
+        let refuse = |why: &str| Err(Failure::new(format!("files: {} {why}", path.display())));
+        if path.components().any(|part| part == Component::ParentDir) || *path == next.data_dir.0 {
+            return refuse("is no plain path of a file");
+        }
+        let is_drop_in = path.parent().is_some_and(|folder| next.config_sources.iter().any(|it| it == folder));
+        if is_drop_in || !taken.insert(path) {
+            return refuse("is given twice, or holds settings that another option is for");
+        }
+    }
+    Ok(())
 }
 
 fn headed(text: String) -> String {

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use rke2::Role;
 use rke2::restart::{self, Baseline, Input, Process, Reason};
-use rke2::token::Token;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -55,26 +54,14 @@ fn store(node: &Node, baseline: &Baseline, lock: &Lock) -> Result<()> {
 
 fn inputs(node: &Node) -> [Input; 3] {
     let settings = &node.settings;
-    let registries = std::slice::from_ref(&settings.registries_source);
-    [
-        input(node, Reason::Config, config_meaning(node), &settings.config_sources),
-        input(node, Reason::Registries, json!(settings.registries), registries),
-        input(node, Reason::Environment, json!(settings.environment), &settings.env_sources),
-    ]
-}
-
-/// A token counts by its secret, and a server with none set uses the one in its data dir. A server needs `server`
-/// only to join, and one that fails to join exits and reads its config again.
-fn config_meaning(node: &Node) -> Value {
-    let mut entries = node.settings.config.entries();
-    let mut token = node.settings.token.clone();
-    if node.role == Role::Server {
-        entries.remove("server");
-        token = token.or_else(|| node.root.read_text(node.data_dir().token(Role::Server)).ok()?);
-    }
-    entries.remove("token");
-    let secret = token.and_then(|text| Some(Token::parse(text.trim()).ok()?.secret().to_owned()));
-    json!([entries, secret])
+    settings.effects(node, None).map(|(reason, effect)| {
+        let sources = match reason {
+            Reason::Registries => vec![settings.registries_source.clone()],
+            Reason::Environment => settings.env_sources.clone(),
+            _ => settings.config_sources.iter().cloned().chain(settings.kubelet_config()).collect(),
+        };
+        input(node, reason, effect, &sources)
+    })
 }
 
 fn input(node: &Node, reason: Reason, mut meaning: Value, sources: &[PathBuf]) -> Input {

@@ -16,14 +16,21 @@ pub struct Kept {
 }
 
 impl Settings {
-    /// `given`, and the main file's present value of each key in `keep` that `given` does not name.
+    /// `given`, and the main file's present value of each key in `keep` that `given` does not name. A list
+    /// that `keep` names as `key+` retains its items, and gains those that are given.
     pub fn with_kept(&self, given: &Map<String, Value>, keep: &[String]) -> Kept {
         let mut kept = Kept { config: given.clone(), unreadable: None };
         let Some(main) = self.files.first() else { return kept };
         let present = main.values();
         let is_given = |key: &&str| given.keys().any(|name| flags::key_of(name) == *key);
-        for key in keep.iter().map(|name| flags::key_of(name.trim())).filter(|key| !is_given(key)) {
-            if let Some(values) = present.get(key) {
+        for name in keep.iter().map(|name| name.trim()) {
+            let key = flags::key_of(name);
+            if is_given(&key) {
+                let list = kept.config.get_mut(key).filter(|list| name.ends_with('+') && !list.is_null());
+                if let Some((list, items)) = list.zip(present.get(key)) {
+                    *list = extended(items, list);
+                }
+            } else if let Some(values) = present.get(key) {
                 let value = if let [value] = values.as_slice() { value.clone().into() } else { values.clone().into() };
                 kept.config.insert(key.to_owned(), value);
             } else if let Some(error) = main.error.as_ref().filter(|_| main.may_hide(key)) {
@@ -33,6 +40,17 @@ impl Settings {
         }
         kept
     }
+}
+
+fn extended(present: &[String], given: &Value) -> Value {
+    let mut items: Vec<Value> = present.iter().map(|item| item.as_str().into()).collect();
+    for item in given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice) {
+        let is_present = |text: &str| text.split(',').all(|part| present.iter().any(|it| it == part));
+        if !items.contains(item) && !item.as_str().is_some_and(is_present) {
+            items.push(item.clone());
+        }
+    }
+    items.into()
 }
 
 /// The variables of an `env` option; a null leaves one out. The error is the message for the user.
