@@ -4,6 +4,7 @@ all:
     lab_options: --servers 3 --agents 2 --own-usr-local agent-2
     rke2_version: v1.33.4+rke2r1
     rke2_api_ip: balancer.lab
+    rke2_airgap_implementation: exists
     rke2_artifact_path: /srv/releases/{{ rke2_version }}
     rke2_timeout: 180
   hosts:

@@ -5,6 +5,7 @@ all:
     rke2_version: v1.33.4+rke2r1
     rke2_token: planted-lab-secret
     rke2_api_ip: balancer.lab
+    rke2_airgap_implementation: exists
     rke2_artifact_path: /srv/releases/{{ rke2_version }}
     rke2_timeout: 180
     rke2_agent_batch_size: 2

@@ -8,7 +8,7 @@ argument_specs:
     options:
       rke2_version:
         type: str
-        description: The release, such as V(v1.33.4+rke2r1). If empty, nodes keep theirs and new ones get the artifacts'.
+        description: The release, such as V(v1.33.4+rke2r1). If empty, nodes keep theirs, and new ones get the cluster's, else the channel's or the folder's.
       rke2_token:
         type: str
         no_log: true
@@ -31,8 +31,8 @@ argument_specs:
         description: The group of the agents.
       rke2_airgap_implementation:
         type: str
-        choices: [exists, copy]
-        description: Whether the artifacts are on the nodes already, or are copied to those that need them.
+        choices: [download, copy, exists]
+        description: Whether a node that needs the artifacts downloads them, gets them from the controller, or has them.
       rke2_airgap_copy_sourcepath:
         type: str
         description: The controller's folder with the release's tarball, checksum file and image bundles.
@@ -94,6 +94,250 @@ argument_specs:
       rke2_restart:
         type: bool
         description: Restart every node in the rolling order, even if nothing changed.
+      rke2_channel:
+        type: str
+        description: The channel that names the release of a new cluster that downloads it, if O(rke2_version) is empty.
+      rke2_channel_url:
+        type: str
+        description: The address of the channels.
+      rke2_artifact_url:
+        type: str
+        description: The address that /VERSION/FILE is added to.
+      rke2_artifact_bundles:
+        type: list
+        description: The image bundles to download, such as V(core) and V(cilium). By default O(rke2_airgap_mode) decides.
+      rke2_artifact_ca_file:
+        type: str
+        description: A PEM file on the nodes with further CAs for downloads.
+      rke2_artifact_proxy:
+        type: str
+        description: A proxy for downloads, or V(none). By default the task's environment decides.
+      rke2_artifact_fetch_timeout:
+        type: int
+        description: Seconds of silence after which a download is tried again.
+      rke2_architecture:
+        type: str
+        description: The CPU to download for. By default the node's.
+      rke2_airgap_mode:
+        type: bool
+        description: Download the image bundles too. Without it, a node that downloads its release pulls its images.
+      rke2_download_kubeconf:
+        type: bool
+        description: Save the admin's kubeconfig on the controller, pointed at O(rke2_api_ip) or else at a server.
+      rke2_download_kubeconf_path:
+        type: str
+        description: The folder for that file.
+      rke2_download_kubeconf_file_name:
+        type: str
+        description: The name of that file.
+
+      # From lablabs.rke2; see docs/switching.md.
+      rke2_agent_options:
+        type: list
+        description: Lines of config.yaml, or mappings, for the agents.
+      rke2_server_options:
+        type: list
+        description: Lines of config.yaml, or mappings, for the servers.
+      rke2_config:
+        type: str
+        description: A template of config.yaml, in place of all the variables that set a key.
+      rke2_cloud_provider_name:
+        type: raw
+        description: Sets C(cloud-provider-name) if O(rke2_disable_cloud_controller) is true. False sets none.
+      rke2_snapshooter:
+        type: str
+        description: The old spelling of O(rke2_snapshotter).
+      rke2_api_private_ip:
+        type: str
+        description: The address that nodes join at, in place of O(rke2_api_ip).
+      rke2_api_private_port:
+        type: int
+        description: The port at that address.
+      rke2_artifact:
+        type: list
+        description: The files to copy or download. By default the whole folder, or the bundles that the cluster needs.
+      rke2_airgap_copy_additional_tarballs:
+        type: list
+        description: Image archives in O(rke2_airgap_copy_sourcepath) to copy to each node.
+      rke2_tarball_images_path:
+        type: str
+        description: The folder that they go to.
+      rke2_conditional_image_imports:
+        type: bool
+        description: Whether RKE2 imports only the archives that changed. If unset, the node stays as it is.
+      rke2_custom_manifests:
+        type: list
+        description: Templates on the controller, for the servers' manifests folder.
+      rke2_static_pods:
+        type: list
+        description: Files on the controller, for each node's static pods.
+      rke2_ingress_nginx_values:
+        type: dict
+        description: Values for the ingress-nginx chart.
+      rke2_traefik_values:
+        type: dict
+        description: Values for the traefik chart.
+      rke2_kubelet_config:
+        type: dict
+        description: Fields for /etc/rancher/rke2/kubelet-config.yaml, which O(rke2_kubelet_arg) must name.
+      rke2_custom_registry_mirrors:
+        type: list
+        description: Mirrors for registries.yaml, each with C(name), C(endpoint) and C(rewrite).
+      rke2_custom_registry_configs:
+        type: list
+        no_log: true
+        description: Logins and TLS settings for registries.yaml, each with C(endpoint) and C(config).
+      rke2_custom_registry_path:
+        type: str
+        description: A template of registries.yaml, in place of those two.
+      rke2_environment_options:
+        type: list
+        description: NAME=value lines for the unit's environment.
+      rke2_etcd_snapshot_file:
+        type: str
+        description: A snapshot on the controller that a new cluster starts from.
+      rke2_etcd_snapshot_source_dir:
+        type: str
+        description: The controller's folder with that snapshot.
+      rke2_etcd_snapshot_destination_dir:
+        type: str
+        description: The folder on the first server that it is copied to.
+      rke2_etcd_snapshot_s3_options:
+        type: dict
+        no_log: true
+        description: Sets the C(etcd-s3) keys. A new cluster starts from its C(snapshot_name), if it has one.
+      disable_kube_proxy:
+        type: bool
+        description: Sets C(disable-kube-proxy) on servers.
+      k8s_node_label:
+        type: list
+        description: Sets C(node-label).
+      rke2_additional_sans:
+        type: list
+        description: Sets C(tls-san) on servers.
+      rke2_agent_node_taints:
+        type: list
+        description: Sets C(node-taint) on agents.
+      rke2_agent_token:
+        type: str
+        no_log: true
+        description: Sets C(agent-token) on servers.
+      rke2_bind_address:
+        type: str
+        description: Sets C(bind-address).
+      rke2_cis_profile:
+        type: str
+        description: Sets C(profile), and has the unit create the etcd user and apply the kernel settings.
+      rke2_cluster_cidr:
+        type: list
+        description: Sets C(cluster-cidr) on servers.
+      rke2_cluster_domain:
+        type: str
+        description: Sets C(cluster-domain) on servers.
+      rke2_cni:
+        type: raw
+        description: Sets C(cni) on servers.
+      rke2_data_path:
+        type: str
+        description: Sets C(data-dir).
+      rke2_debug:
+        type: bool
+        description: Sets C(debug).
+      rke2_disable:
+        type: raw
+        description: Sets C(disable) on servers.
+      rke2_disable_cloud_controller:
+        type: bool
+        description: Sets C(disable-cloud-controller) on servers.
+      rke2_etcd_snapshot_schedule:
+        type: str
+        description: Sets C(etcd-snapshot-schedule-cron) on servers.
+      rke2_ingress_controller:
+        type: raw
+        description: Sets C(ingress-controller) on servers.
+      rke2_kube_apiserver_args:
+        type: list
+        description: Sets C(kube-apiserver-arg) on servers.
+      rke2_kube_controller_manager_arg:
+        type: list
+        description: Sets C(kube-controller-manager-arg) on servers.
+      rke2_kube_proxy_arg:
+        type: list
+        description: Sets C(kube-proxy-arg).
+      rke2_kube_proxy_extra_mount:
+        type: list
+        description: Sets C(kube-proxy-extra-mount).
+      rke2_kube_scheduler_arg:
+        type: list
+        description: Sets C(kube-scheduler-arg) on servers.
+      rke2_kubelet_arg:
+        type: list
+        description: Sets C(kubelet-arg).
+      rke2_node_name:
+        type: str
+        description: Sets C(node-name).
+      rke2_selinux:
+        type: bool
+        description: Sets C(selinux).
+      rke2_server_node_taints:
+        type: list
+        description: Sets C(node-taint) on servers.
+      rke2_service_cidr:
+        type: list
+        description: Sets C(service-cidr) on servers.
+      rke2_snapshotter:
+        type: str
+        description: Sets C(snapshotter).
+      rke2_drain_additional_args:
+        type: str
+        description: Stops the run. Use rke2_drain_timeout, and waive what holds up a drain with rke2_ignore.
+      rke2_wait_for_all_pods_to_be_ready:
+        type: bool
+        description: Stops the run. Set rke2_drain_node_during_upgrade, and give the pods that matter a PodDisruptionBudget.
+      rke2_wait_for_all_pods_to_be_healthy:
+        type: bool
+        description: Stops the run. Set rke2_drain_node_during_upgrade, and give the pods that matter a PodDisruptionBudget.
+      rke2_wait_for_all_pods_to_be_healthy_args:
+        type: str
+        description: Stops the run. Set rke2_drain_node_during_upgrade, and give the pods that matter a PodDisruptionBudget.
+      rke2_install_bash_url:
+        type: str
+        description: Needless. No install script is run.
+      rke2_install_script_dir:
+        type: str
+        description: Needless. No install script is run.
+
+      # For the role rke2_vip, which has their defaults.
+      rke2_api_cidr: &vip
+        type: raw
+        description: See the role C(drover.rke2.rke2_vip).
+      rke2_api_port: *vip
+      rke2_apiserver_dest_port: *vip
+      rke2_ha_mode: *vip
+      rke2_ha_mode_keepalived: *vip
+      rke2_ha_mode_kubevip: *vip
+      rke2_interface: *vip
+      rke2_kubevip_args: *vip
+      rke2_kubevip_arp_enable: *vip
+      rke2_kubevip_cloud_controller_resources: *vip
+      rke2_kubevip_cloud_provider_enable: *vip
+      rke2_kubevip_cloud_provider_image: *vip
+      rke2_kubevip_cp_enable: *vip
+      rke2_kubevip_cp_namespace: *vip
+      rke2_kubevip_daemonset_resources: *vip
+      rke2_kubevip_ddns_enable: *vip
+      rke2_kubevip_image: *vip
+      rke2_kubevip_ipvs_lb_enable: *vip
+      rke2_kubevip_leaderelection_enable: *vip
+      rke2_kubevip_leaseduration: *vip
+      rke2_kubevip_loglevel: *vip
+      rke2_kubevip_metrics_port: *vip
+      rke2_kubevip_renewdeadline: *vip
+      rke2_kubevip_retryperiod: *vip
+      rke2_kubevip_service_election_enable: *vip
+      rke2_kubevip_svc_enable: *vip
+      rke2_kubevip_upnp_enable: *vip
+      rke2_loadbalancer_ip_range: *vip
 
   status:
     short_description: Show versions, pending restarts, quorum and certificate days

@@ -1,7 +1,40 @@
 ---
+- name: Ask the channel for the release, once for all nodes  # noqa: run-once[task]
+  rke2_artifacts:
+    channel: "{{ rke2_channel }}"
+    channel_url: "{{ rke2_channel_url }}"
+    url: "{{ rke2_artifact_url }}"
+    dest: "{{ rke2_artifact_path }}"
+    bundles: []
+    ca_file: "{{ rke2_artifact_ca_file | default(omit, true) }}"
+    proxy: "{{ rke2_artifact_proxy | default(omit, true) }}"
+    timeout: "{{ rke2_artifact_fetch_timeout }}"
+  check_mode: true
+  changed_when: false
+  diff: false
+  run_once: true
+  when: rke2_airgap_implementation == 'download' and not __rke2_known_version
+  register: __rke2_channel
+
+- name: Download the release
+  rke2_artifacts:
+    version: "{{ __rke2_release or undef(hint='Set rke2_version, as the nodes get their files in different ways.') }}"
+    url: "{{ rke2_artifact_url }}"
+    dest: "{{ rke2_artifact_path }}"
+    arch: "{{ rke2_architecture }}"
+    bundles: "{{ __rke2_bundles }}"
+    cni: "{{ __rke2_anchor.settings.cni | default(omit) }}"
+    ingress_controller: "{{ __rke2_anchor.settings['ingress-controller'] | default(omit) }}"
+    ca_file: "{{ rke2_artifact_ca_file | default(omit, true) }}"
+    proxy: "{{ rke2_artifact_proxy | default(omit, true) }}"
+    timeout: "{{ rke2_artifact_fetch_timeout }}"
+  when: rke2_airgap_implementation == 'download'
+  register: __rke2_downloaded
+
 - name: Copy the release from the controller
   rke2_copy:
     src: "{{ rke2_airgap_copy_sourcepath }}"
+    names: "{{ __rke2_lablabs_artifacts }}"
     dest: "{{ rke2_artifact_path }}"
   when: rke2_airgap_implementation == 'copy'
   register: __rke2_fetched

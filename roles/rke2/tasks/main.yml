@@ -15,6 +15,11 @@
 - name: Plan and act, stopping all hosts at the first failure
   any_errors_fatal: true
   block:
+    - name: Refuse the variables that would have no effect
+      ansible.builtin.fail:
+        msg: "{{ __rke2_translated.refusals | join(' ') }}"
+      when: __rke2_translated.refusals | length > 0
+
     - name: See what the config would change
       ansible.builtin.import_tasks: pending.yml
 
@@ -26,6 +31,7 @@
           state: "{{ __rke2_state }}"
           config: "{{ __rke2_pending }}"
           join_address: "{{ __rke2_join_address }}"
+        __rke2_lacks_token: "{{ not __rke2_has_token }}"
 
     - name: Plan  # noqa: run-once[task]
       rke2_cluster_plan:
@@ -38,9 +44,38 @@
       run_once: true
       register: __rke2_plan
 
+    - name: Copy further image archives, and the snapshot that a new cluster starts from
+      rke2_copy:
+        src: "{{ item.src }}"
+        names: "{{ item.names }}"
+        dest: "{{ item.dest }}"
+        mode: "0600"
+      loop: >-
+        {{ __rke2_lablabs_copies | selectattr('names') | list
+           if rke2_airgap_copy_additional_tarballs or rke2_etcd_snapshot_file else [] }}
+      register: __rke2_copied
+
+    # A restore ends by running this file again.
     - name: Carry out the plan
-      ansible.builtin.include_tasks: converge.yml
+      ansible.builtin.include_tasks: "{{ 'restore.yml' if __rke2_restores_first else 'converge.yml' }}"
+      vars:
+        rke2_restore_snapshot: "{{ __rke2_lablabs_snapshot }}"
+        rke2_restore_server: "{{ __rke2_plan.founder }}"
+        rke2_restore_confirm: true
       when: __rke2_plan.steps | length > 0
 
     - name: Finish a drain that an interrupted run left behind
-      ansible.builtin.import_tasks: uncordon.yml
+      rke2_node:
+        name: "{{ __rke2_pending.node_name }}"
+        state: schedulable
+      delegate_to: "{{ __rke2_plan.anchor }}"
+      when: rke2_drain_node_during_upgrade | bool and not ansible_check_mode
+
+    - name: Download the kubeconfig  # noqa: run-once[task]
+      rke2_fetch:
+        src: /etc/rancher/rke2/rke2.yaml
+        dest: "{{ rke2_download_kubeconf_path }}/{{ rke2_download_kubeconf_file_name }}"
+        server: https://{{ '[%s]' % __rke2_api_host if ':' in __rke2_api_host else __rke2_api_host }}:6443
+      delegate_to: "{{ __rke2_plan.anchor }}"
+      run_once: true
+      when: rke2_download_kubeconf | bool and not (ansible_check_mode and __rke2_plan.founder)

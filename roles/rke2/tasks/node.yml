@@ -1,7 +1,28 @@
 ---
 - name: Make the restart safe
-  ansible.builtin.include_tasks: before_restart.yml
   when: __rke2_action == 'restart' and not ansible_check_mode
+  block:
+    - name: Wait until the cluster can spare this server
+      rke2_cluster_health:
+        require: spare
+        timeout: "{{ rke2_quorum_timeout }}"
+        ignore: "{{ rke2_ignore }}"
+      when: __rke2_is_server
+
+    - name: Take a snapshot
+      rke2_snapshot:
+        state: saved
+        name: pre-upgrade
+      when: __rke2_work.snapshot and rke2_snapshot_before_upgrade | bool
+
+    - name: Drain the node
+      rke2_node:
+        name: "{{ __rke2_state.node_name }}"
+        state: drained
+        timeout: "{{ rke2_drain_timeout }}"
+        ignore: "{{ rke2_ignore }}"
+      delegate_to: "{{ __rke2_plan.anchor }}"
+      when: rke2_drain_node_during_upgrade | bool
 
 - name: Remove what a reinstalled node left in the cluster
   rke2_node:
@@ -48,6 +69,9 @@
     timeout: "{{ rke2_timeout }}"
   when: __rke2_action != 'configure'
 
-- name: Uncordon the node
-  ansible.builtin.import_tasks: uncordon.yml
-  when: __rke2_action == 'restart'
+- name: Uncordon the node, if a drain of ours cordoned it
+  rke2_node:
+    name: "{{ __rke2_pending.node_name }}"
+    state: schedulable
+  delegate_to: "{{ __rke2_plan.anchor }}"
+  when: __rke2_action == 'restart' and rke2_drain_node_during_upgrade | bool and not ansible_check_mode

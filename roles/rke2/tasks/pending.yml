@@ -4,10 +4,11 @@
     role: "{{ rke2_type }}"
     version: "{{ rke2_version }}"
     config: "{{ __rke2_config }}"
-    registries: "{{ rke2_registries or omit }}"
-    env: "{{ rke2_env or omit }}"
+    registries: "{{ __rke2_registries or omit }}"
+    env: "{{ __rke2_env or omit }}"
     manifests: "{{ __rke2_manifests }}"
-    keep: [server, token]
+    files: "{{ __rke2_lablabs_files }}"
+    keep: "{{ __rke2_keep + ['server'] }}"
     # The plan may replace the server and token that are kept here; preflight checks what it decides.
     ignore: "{{ rke2_ignore + ['config.server_url', 'config.server_is_self', 'config.token'] }}"
   vars:
