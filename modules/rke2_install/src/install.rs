@@ -28,8 +28,10 @@ use self::plan::Ledger;
 use self::source::Source;
 use self::staging::{Arrival, Staging};
 use crate::node::{Node, review};
-use crate::options::{Options, Results};
+use crate::options::{Method, Options, Results};
 use crate::security::{self, FAPOLICYD_RULES, Fapolicyd};
+
+const RPM_PREFIX: &str = "/usr";
 
 /// What the reading of the source gave.
 struct Intake {
@@ -41,15 +43,20 @@ struct Intake {
 /// Without the lock, as in check mode, everything is verified and nothing is written.
 pub fn plan(node: Node, options: &Options, lock: Option<Lock>) -> Result<Plan<'static, Results>, Failure> {
     let src = options.src.as_deref().ok_or_else(|| Failure::new("src is required unless state is absent"))?;
-    let layout = Layout::choose(&node, options.prefix.as_deref())?;
+    let is_rpm = options.method == Method::Rpm;
+    if is_rpm && options.version.is_none() {
+        return Err(Failure::new("version is required when method is rpm"));
+    }
+    let layout = Layout::choose(&node, if is_rpm { Some(Path::new(RPM_PREFIX)) } else { options.prefix.as_deref() })?;
     let installed = installed_version(&node);
     let downgrade =
         |to: Option<&Version>| plan::downgrade(installed.as_ref()?, to?).filter(|_| !options.allow_downgrade);
 
     // What can be refused without reading an archive is refused first.
-    let refusals = node.rpm_conflict().or_else(|| shadowing_unit(&node, &layout)).into_iter();
+    let conflict = if is_rpm { node.tar_conflict() } else { node.rpm_conflict() };
+    let refusals = conflict.or_else(|| shadowing_unit(&node, &layout)).into_iter();
     review(refusals.chain(downgrade(options.version.as_ref())).collect(), &options.ignore)?;
-    let source = Source::list(src, &options.images)?;
+    let source = Source::list(src, &options.images, options.method)?;
     if !source.archives.is_empty() {
         review(node.data_dir_doubts.clone(), &options.ignore)?;
     }
@@ -68,7 +75,8 @@ pub fn plan(node: Node, options: &Options, lock: Option<Lock>) -> Result<Plan<'s
     }
     findings.extend(plan::old_copy(node.installation.binary.as_deref(), &layout.binary(), &ledger));
 
-    let fapolicyd = Fapolicyd::find(|| node.systemd())?;
+    // The RPM brings its own rules.
+    let fapolicyd = if is_rpm { None } else { Fapolicyd::find(|| node.systemd())? };
     if fapolicyd.is_some() {
         arrivals.extend(fapolicyd_rules(&node, &staging, &mut findings)?);
     }
@@ -108,7 +116,9 @@ fn take_in(node: &Node, layout: &Layout, source: &Source, staging: &Staging, opt
     let digest = source.tarball.as_ref().and_then(|tarball| tarball.digest.as_deref());
     // Bundles were checked against the recorded tarball's release, and are vouched for only beside it.
     let record = record.filter(|record| plan::is_from_tarball(record, digest));
-    let settled = record.and_then(|record| tarball::settled(&node.root, record, layout));
+    let packaged = options.version.clone().filter(|_| options.method == Method::Rpm);
+    let record = record.filter(|record| packaged.as_ref().is_none_or(|version| *version == record.version));
+    let settled = record.filter(|_| packaged.is_none()).and_then(|record| tarball::settled(&node.root, record, layout));
     let folder = node.data_dir.images();
 
     let (tarball, archives) = thread::scope(|scope| {
@@ -119,7 +129,7 @@ fn take_in(node: &Node, layout: &Layout, source: &Source, staging: &Staging, opt
         (tee::join(tarball), archives)
     });
 
-    let mut intake = tarball.unwrap_or(Intake { version: None, arrivals: Vec::new(), findings: Vec::new() });
+    let mut intake = tarball.unwrap_or(Intake { version: packaged, arrivals: Vec::new(), findings: Vec::new() });
     intake.findings.splice(..0, source.findings.iter().cloned());
     intake.findings.extend(plan::wrong_release(intake.version.as_ref(), options.version.as_ref(), source));
     for archive in archives {

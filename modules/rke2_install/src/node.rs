@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use finding::{Finding, Severity};
 use host::Root;
 use host::installation::record::Record;
-use host::installation::{Installation, launched_binary, prefix_of};
+use host::installation::{Installation, Method, launched_binary, prefix_of};
 use host::settings::Settings;
 use host::systemd::Systemd;
 use host::unit::UnitFile;
@@ -51,13 +51,23 @@ impl Node {
     /// Where RKE2 is or was, from the best evidence to the weakest. A prefix is known even if its binary is gone.
     pub fn known_prefixes(&self) -> impl Iterator<Item = PathBuf> {
         let launched = self.units.iter().filter_map(|unit| prefix_of(&launched_binary(unit, &RKE2)?, &RKE2));
-        let recorded = self.record.iter().map(|record| record.prefix.clone());
+        // Beside an RPM the record holds only images, and its prefix was never ours.
+        let recorded = self.record.iter().filter(|record| record.files.iter().any(|file| file.member.is_some()));
+        let recorded = recorded.map(|record| record.prefix.clone());
         self.installation.prefix.clone().into_iter().chain(launched).chain(recorded)
     }
 
     /// `None` under a root, and in a chroot or an image build, where there is no systemd to tell.
     pub fn systemd(&self) -> host::Result<Option<Systemd>> {
         (self.root.is_live() && self.root.is_dir("/run/systemd/system")?).then(Systemd::connect).transpose()
+    }
+
+    pub fn tar_conflict(&self) -> Option<Finding> {
+        let binary = self.installation.binary.as_ref().filter(|_| self.installation.method != Some(Method::Rpm))?;
+        let finding = faults::INSTALL_METHOD_CONFLICT
+            .error("RKE2 was not installed from an RPM, and one would add a second copy")
+            .evidence(binary.display().to_string());
+        Some(finding.remedy("Keep this node's method, or remove the node and add it anew."))
     }
 
     pub fn rpm_conflict(&self) -> Option<Finding> {

@@ -16,6 +16,14 @@ pub enum State {
     Absent,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    #[default]
+    Tar,
+    Rpm,
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub struct Options {
     /// The folder on the node that holds the release's tarball, its checksum file and any image bundles.
@@ -23,6 +31,10 @@ pub struct Options {
     pub src: Option<PathBuf>,
     /// The release that O(src) must hold, such as C(v1.33.4+rke2r1). By default, whichever it holds.
     pub version: Option<Version>,
+    /// With V(rpm) the package manager installs RKE2 itself, and only the images are staged, if O(src) exists and has
+    /// any. That needs O(version). A node that was installed by the other method is refused.
+    #[serde(default)]
+    pub method: Method,
     /// Where C(bin/rke2) goes. By default an existing install's prefix, else C(/usr/local), or C(/opt/rke2) if that
     /// is a mount point or read-only.
     pub prefix: Option<PathBuf>,

@@ -12,6 +12,8 @@ use protocol::Failure;
 use rke2::artifact::{self, BundleName, Checksums, Compression};
 use rke2::{Arch, RKE2, faults};
 
+use crate::options::Method;
+
 pub struct Source {
     pub tarball: Option<SourceFile>,
     pub archives: Vec<Archive>,
@@ -39,8 +41,10 @@ pub struct Archive {
 }
 
 impl Source {
-    pub fn list(folder: &Path, extras: &[PathBuf]) -> Result<Self, Failure> {
-        let names = file_names(folder)?;
+    pub fn list(folder: &Path, extras: &[PathBuf], method: Method) -> Result<Self, Failure> {
+        let needs_tarball = method == Method::Tar;
+        let is_spared = !needs_tarball && matches!(folder.try_exists(), Ok(false));
+        let names = if is_spared { Vec::new() } else { file_names(folder)? };
         let paths = names.iter().map(|name| folder.join(name)).chain(extras.iter().cloned());
         let identities = paths.filter_map(|path| path.metadata().ok()).map(|file| (file.dev(), file.ino())).collect();
         let mut source = Self { tarball: None, archives: Vec::new(), findings: Vec::new(), identities };
@@ -60,8 +64,12 @@ impl Source {
             }
         }
 
-        let checksums = source.keep(read_checksums(&folder.join(artifact::checksums_name(Arch::NATIVE))));
-        source.tarball = source.keep(SourceFile::open(&folder.join(tarball), checksums.as_ref()));
+        let checksums = (needs_tarball || !bundles.is_empty())
+            .then(|| read_checksums(&folder.join(artifact::checksums_name(Arch::NATIVE))))
+            .and_then(|checksums| source.keep(checksums));
+        if needs_tarball {
+            source.tarball = source.keep(SourceFile::open(&folder.join(tarball), checksums.as_ref()));
+        }
         for bundle in bundles {
             let file = source.keep(SourceFile::open(&folder.join(&bundle.file), checksums.as_ref()));
             let compression = bundle.compression;
