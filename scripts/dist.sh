@@ -22,7 +22,8 @@ cp -r plugins/executables "$stage/collection/library" LICENSE README.md "$role/"
 for sidecar in "$role"/library/*.yml; do
     ln --symbolic "../executables/$(basename "$sidecar" .yml)_x86_64" "${sidecar%.yml}"
 done
-tar --create --gzip --owner 0 --group 0 --file "dist/drover-rke2-role-$version.tar.gz" --directory "$stage" rke2
+tar --create --gzip --owner 0 --group 0 --file "dist/drover-rke2-role-$version.tar.gz" \
+    --directory "$stage" rke2 --directory "$stage/collection/roles" rke2_vip
 
 cd dist
 sha256sum -- *.tar.gz | tee SHA256SUMS

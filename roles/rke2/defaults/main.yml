@@ -4,6 +4,8 @@
 rke2_version: ""
 rke2_token: ""
 rke2_api_ip: ""
+rke2_ha_mode: false
+rke2_join_retries: 30
 
 rke2_cluster_group_name: k8s_cluster
 rke2_servers_group_name: masters
@@ -20,6 +22,15 @@ rke2_airgap_implementation: download
 rke2_airgap_copy_sourcepath: local_artifacts
 rke2_artifact_path: /rke2/artifact
 rke2_prefix: ""
+
+rke2_install_method: auto
+rke2_rpm_url: ""
+rke2_rpm_dir: ""
+rke2_rpm_key: ""
+rke2_rpm_gpgcheck: true
+rke2_rpm_channel: stable
+rke2_rpm_platform: centos/$releasever
+rke2_rpm_package_manager: dnf
 
 rke2_cluster_config: {}
 rke2_server_config: {}

@@ -42,6 +42,38 @@ argument_specs:
       rke2_prefix:
         type: str
         description: Where to install. If empty, the existing install's prefix, else /usr/local, else /opt/rke2.
+      rke2_install_method:
+        type: str
+        choices: [auto, tar, rpm]
+        description: V(auto) keeps a node's method. A new node gets V(tar), unless O(rke2_rpm_url) or O(rke2_rpm_dir) is set.
+      rke2_rpm_url:
+        type: str
+        description: The site with the RPM repositories, in upstream's layout. If empty, upstream's.
+      rke2_rpm_dir:
+        type: str
+        description: A folder of RPM files on the node, to install in place of the repositories'.
+      rke2_rpm_key:
+        type: str
+        description: The signing key, as a URL or a path on the node. If empty, the site's; for files, those that rpm trusts.
+      rke2_rpm_gpgcheck:
+        type: bool
+        description: Whether packages and repositories must be signed.
+      rke2_rpm_channel:
+        type: str
+        description: The repositories' channel, such as V(stable) or V(latest).
+      rke2_rpm_platform:
+        type: str
+        description: The repositories' folder for this system, such as V(centos/9) or V(slemicro).
+      rke2_rpm_package_manager:
+        type: str
+        choices: [dnf, dnf5, zypper]
+        description: The module that installs the packages.
+      rke2_ha_mode:
+        type: bool
+        description: Keep O(rke2_api_ip) on a working server, with the role C(drover.rke2.rke2_vip).
+      rke2_join_retries:
+        type: int
+        description: How often a joining node tries again, 3 s apart, while O(rke2_api_ip) does not answer.
       rke2_cluster_config:
         type: dict
         description: RKE2's own config keys, for every node.
@@ -313,7 +345,6 @@ argument_specs:
         description: See the role C(drover.rke2.rke2_vip).
       rke2_api_port: *vip
       rke2_apiserver_dest_port: *vip
-      rke2_ha_mode: *vip
       rke2_ha_mode_keepalived: *vip
       rke2_ha_mode_kubevip: *vip
       rke2_interface: *vip

@@ -28,7 +28,7 @@
     ca_file: "{{ rke2_artifact_ca_file | default(omit, true) }}"
     proxy: "{{ rke2_artifact_proxy | default(omit, true) }}"
     timeout: "{{ rke2_artifact_fetch_timeout }}"
-  when: rke2_airgap_implementation == 'download'
+  when: rke2_airgap_implementation == 'download' and (__rke2_method == 'tar' or rke2_airgap_mode | bool)
   register: __rke2_downloaded
 
 - name: Copy the release from the controller

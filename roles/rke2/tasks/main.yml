@@ -20,6 +20,15 @@
         msg: "{{ __rke2_translated.refusals | join(' ') }}"
       when: __rke2_translated.refusals | length > 0
 
+    - name: Set up the fixed address
+      ansible.builtin.include_role:
+        name: rke2_vip
+      vars:
+        rke2_vip_servers: "{{ __rke2_servers }}"
+        rke2_vip_data_dir: "{{ __rke2_given_config['data-dir'] | default(__rke2_state.data_dir, true) }}"
+        rke2_vip_write_manifests: false
+      when: rke2_ha_mode | bool and __rke2_is_server
+
     - name: See what the config would change
       ansible.builtin.import_tasks: pending.yml
 

@@ -53,6 +53,13 @@
     checks: [join]
     ignore: "{{ rke2_ignore }}"
   when: __rke2_action == 'join' and not ansible_check_mode
+  # A fixed address or a balancer can lag behind the first server.
+  register: __rke2_way
+  until: >-
+    not rke2_api_ip or 'server' in __rke2_given_config or ['join.unreachable'] !=
+    __rke2_way.findings | default([]) | selectattr('severity', 'eq', 'error') | map(attribute='id') | unique | list
+  retries: "{{ rke2_join_retries }}"
+  delay: 3
 
 - name: Queue the start
   rke2_service:

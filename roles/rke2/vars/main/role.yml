@@ -34,7 +34,8 @@ __rke2_has_token: "{{ __rke2_given_config | list | intersect(['token', 'token-fi
 
 __rke2_token:
   token: "{{ __rke2_tokens[0 if __rke2_is_server else -1] }}"
-__rke2_manifests: "{{ __rke2_lablabs_manifests | combine(rke2_manifests) if __rke2_is_server else {} }}"
+__rke2_manifests: >-
+  {{ rke2_vip_manifests | default({}) | combine(__rke2_lablabs_manifests, rke2_manifests) if __rke2_is_server else {} }}
 __rke2_registries: "{{ __rke2_lablabs_registries | combine(rke2_registries, recursive=true) }}"
 __rke2_env: "{{ __rke2_lablabs_env | combine(rke2_env) if rke2_environment_options else rke2_env }}"
 
