@@ -5,7 +5,8 @@ ARCH ?= $(shell uname -m)
 # PROFILE=quick links in seconds, but makes larger executables.
 PROFILE ?= release
 MODULES := $(notdir $(wildcard modules/rke2_*))
-SCENARIOS ?= $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
+# The longest goes first.
+SCENARIOS ?= operations $(filter-out operations,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
 .NOTPARALLEL:
 .PHONY: build docs dist setup demo test lint unit scenarios bench clean
@@ -27,7 +28,10 @@ setup:
 demo: setup build
 	scripts/demo.sh
 
-test: setup lint unit dist
+# Each link takes most of a minute, so the tests build only the aarch64 modules that they run.
+test: setup lint unit build
+	$(MAKE) build ARCH=aarch64 MODULES="rke2_install_state rke2_preflight"
+	scripts/dist.sh
 	pytest tests
 	$(MAKE) scenarios
 
@@ -38,7 +42,7 @@ unit:
 	cargo test --locked --workspace
 
 scenarios:
-	for scenario in $(SCENARIOS); do molecule test --scenario-name $$scenario || exit; done
+	scripts/scenarios.sh $(SCENARIOS)
 
 # PEER_ROLE is a checkout of lablabs.rke2, and INSTALL_SH upstream's script; docs/performance.md has the baselines without them.
 bench: setup build
