@@ -1,23 +1,23 @@
 //! What Drover knows about RKE2, as data and pure functions. Nothing here does I/O.
 
-pub mod artifact;
-pub mod executable;
-pub mod arch;
 pub mod address;
+pub mod arch;
+pub mod artifact;
 pub mod certificate;
 pub mod config;
-pub mod kube;
-pub mod restart;
-pub mod service;
 pub mod distribution;
 pub mod env;
 pub mod etcd;
+pub mod executable;
 pub mod faults;
+pub mod kube;
 pub mod log;
 pub mod preflight;
 pub mod proxy;
 pub mod registries;
+pub mod restart;
 pub mod secrets;
+pub mod service;
 pub mod token;
 pub mod unit;
 pub mod version;
