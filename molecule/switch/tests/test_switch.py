@@ -122,6 +122,7 @@ def test_adoption_restarts_nothing(lab):
         )
     names = {"named-by-hand", "agent-1"}
     eventually(lambda: set(lab.ready_nodes()) == names)
+    lab.sh("server-1", f"echo server: https://server-1:9345 >>{ETC}/config.yaml")
     before = lab.pids(*NODES)
 
     assert "planted-" not in lab.play(ADOPT, "-vvv", "--diff").output.split("PLAY [", 1)[1]

@@ -16,9 +16,15 @@ use crate::systemd::Systemd;
 use crate::write::{Lock, write_file};
 use crate::{Result, Root, deadline};
 
+/// In the etcd config of the member that founded the cluster.
+const FOUNDED: &str = "initial-cluster-state: new";
+
+/// How long an installer may wait for a founder before it goes on.
+const FOUNDING_MICROS: u64 = 30 * 60 * 1_000_000;
+
 /// The inputs that the process started at `started_at`, in microseconds since 1970, has not seen.
 pub fn stale_inputs(node: &Node, started_at: u64) -> Vec<Reason> {
-    restart::stale_inputs(&inputs(node), load(node).as_ref(), started_at)
+    restart::stale_inputs(&inputs_since(node, started_at), load(node).as_ref(), started_at)
 }
 
 /// To be called just before any of the node's files is changed.
@@ -29,7 +35,9 @@ pub fn keep(root: &Root, role: Role, lock: &Lock) -> Result<()> {
     let node = Node::read(root.clone(), Some(role));
     let unit = Systemd::connect().and_then(|systemd| systemd.status(&node.unit_name())).ok();
     match unit.filter(|unit| unit.main_pid.is_some()).and_then(|unit| unit.started_at) {
-        Some(time) => store(&node, &restart::baseline_before_change(&inputs(&node), load(&node).as_ref(), time), lock),
+        Some(time) => {
+            store(&node, &restart::baseline_before_change(&inputs_since(&node, time), load(&node).as_ref(), time), lock)
+        }
         None => Ok(()),
     }
 }
@@ -62,6 +70,33 @@ fn inputs(node: &Node) -> [Input; 3] {
         };
         input(node, reason, effect, &sources)
     })
+}
+
+/// Installers give a founder its `server` just after its first start. That explains a write to its main file, which
+/// would otherwise count as a change that it has not read.
+fn inputs_since(node: &Node, started_at: u64) -> [Input; 3] {
+    let mut inputs = inputs(node);
+    if gained_server_after_founding(node, started_at) == Some(true) {
+        let settings = &node.settings;
+        let others: Vec<_> = settings.config_sources.iter().skip(1).cloned().chain(settings.kubelet_config()).collect();
+        for config in inputs.iter_mut().filter(|input| input.reason == Reason::Config) {
+            config.written_at = input(node, Reason::Config, Value::Null, &others).written_at;
+        }
+    }
+    inputs
+}
+
+fn gained_server_after_founding(node: &Node, started_at: u64) -> Option<bool> {
+    node.settings.config.string("server")?;
+    let etcd_config = node.data_dir().etcd_config();
+    let is_founder = node.root.read_text(&etcd_config).ok()??.lines().any(|line| line.trim() == FOUNDED);
+    let is_soon_after_start = |path: &PathBuf| {
+        let written_at = input(node, Reason::Config, Value::Null, std::slice::from_ref(path)).written_at;
+        written_at.is_some_and(|time| (started_at..started_at.saturating_add(FOUNDING_MICROS)).contains(&time))
+    };
+    // Only a member's first start writes its name.
+    let files = [&etcd_config.with_file_name("name"), node.settings.config_sources.first()?];
+    Some(is_founder && files.into_iter().all(is_soon_after_start))
 }
 
 fn input(node: &Node, reason: Reason, mut meaning: Value, sources: &[PathBuf]) -> Input {

@@ -89,8 +89,12 @@ __rke2_translated: >-
   {%- if rke2_disable_cloud_controller | bool and rke2_cloud_provider_name -%}
   {%-   set _ = config.update({'cloud-provider-name': rke2_cloud_provider_name}) -%}
   {%- endif -%}
-  {%- set is_own = rke2_config != 'templates/config.yaml.j2' -%}
-  {{ {'config': __rke2_lablabs_own_config if is_own else config | combine(options), 'refusals': refusals} }}
+  {%- for path in [rke2_config] if path != 'templates/config.yaml.j2' -%}
+  {%-   set own = lookup('ansible.builtin.template', path, template_vars=__rke2_lablabs_facts) | from_yaml -%}
+  {{    {'config': own or {}, 'refusals': refusals} }}
+  {%- else -%}
+  {{    {'config': config | combine(options), 'refusals': refusals} }}
+  {%- endfor -%}
 
 # Each option is a mapping, or a line of YAML that may go on in the next.
 __rke2_lablabs_options: >-
@@ -100,8 +104,6 @@ __rke2_lablabs_options: >-
 __rke2_newline: "\n"
 
 # A user's template also sees what lablabs.rke2 would have worked out for it.
-__rke2_lablabs_own_config: >-
-  {{ lookup('ansible.builtin.template', rke2_config, template_vars=__rke2_lablabs_facts) | from_yaml or {} }}
 __rke2_lablabs_facts:
   active_server: "{{ __rke2_servers[0] }}"
   combined_node_taints: "{{ rke2_server_node_taints if __rke2_is_server else rke2_agent_node_taints }}"

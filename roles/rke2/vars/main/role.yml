@@ -9,11 +9,12 @@ __rke2_typed_servers: >-
      | map('extract', hostvars) | selectattr('rke2_type', 'defined') | selectattr('rke2_type', 'eq', 'server')
      | map(attribute='inventory_hostname') | list }}
 
+__rke2_mappings: >-
+  {{ rke2_cluster_config | combine(rke2_server_config if __rke2_is_server else rke2_agent_config, rke2_node_config) }}
+
 # Only a node that was never told to join takes its name from the inventory.
 __rke2_given_config: >-
-  {%- set given = ({'token': rke2_token} if rke2_token else {}) | combine(
-        __rke2_translated.config, rke2_cluster_config, rke2_server_config if __rke2_is_server else rke2_agent_config,
-        rke2_node_config) -%}
+  {%- set given = ({'token': rke2_token} if rke2_token else {}) | combine(__rke2_translated.config, __rke2_mappings) -%}
   {%- set is_named = __rke2_state.ca_sha256 or __rke2_state.has_datastore or __rke2_state.server
                      or given.get('node-name-from-cloud-provider-metadata') or 'RKE2_NODE_NAME' in __rke2_env -%}
   {{ given if is_named else {'node-name': inventory_hostname} | combine(given) }}
@@ -27,10 +28,14 @@ __rke2_config: >-
 # Left out of the variables, these keep what the node has: losing one would change the node or the cluster.
 __rke2_keep: [token, node-name, data-dir, ingress-controller, tls-san+]
 
+# The translation is slow, and only options and templates can bring `server` or a token into it.
+__rke2_join_keys: >-
+  {{ __rke2_given_config if rke2_server_options or rke2_agent_options or rke2_config != 'templates/config.yaml.j2'
+     else __rke2_mappings }}
 __rke2_join_address: >-
-  {{ __rke2_given_config.server | default(__rke2_lablabs_private_url if rke2_api_private_ip | default(none)
-                                          else rke2_api_ip, true) }}
-__rke2_has_token: "{{ __rke2_given_config | list | intersect(['token', 'token-file']) | length > 0 }}"
+  {{ __rke2_join_keys.server | default(none)
+     or (__rke2_lablabs_private_url if rke2_api_private_ip | default(none) else rke2_api_ip) }}
+__rke2_has_token: "{{ true if rke2_token else __rke2_join_keys | select('in', ['token', 'token-file']) | list != [] }}"
 
 __rke2_token:
   token: "{{ __rke2_tokens[0 if __rke2_is_server else -1] }}"
