@@ -22,7 +22,7 @@ impl<'a> Fleet<'a> {
         let mut fleet = Self { options, nodes: Vec::new(), unknown: Vec::new() };
         for given in &options.nodes {
             let is_known = |state: &&State| match given.role {
-                Role::Server => state.has_datastore.is_some(),
+                Role::Server => state.has_datastore.is_some() && !runs_from_elsewhere(state),
                 Role::Agent => state.installed.is_some(),
             };
             match given.state.as_ref().filter(is_known) {
@@ -78,6 +78,12 @@ impl<'a> Fleet<'a> {
     }
 }
 
+/// A server that is up has a CA. If none was found, its config no longer names the data dir that it uses.
+fn runs_from_elsewhere(state: &State) -> bool {
+    let is_active = state.service.as_ref().is_some_and(UnitStatus::is_active);
+    is_active && state.has_datastore == Some(false) && state.ca_sha256.is_none()
+}
+
 fn join_url(address: Option<&str>) -> Option<String> {
     match address?.trim() {
         "" => None,
@@ -104,9 +110,14 @@ impl<'a> Node<'a> {
     /// A server without etcd of its own has no datastore, so being up is what shows that it has joined.
     pub fn has_joined(&self) -> bool {
         match self.role {
-            Role::Server => self.state.has_datastore == Some(true) || self.is_up() && self.state.ca_sha256.is_some(),
+            Role::Server => self.has_datastore() || self.is_up() && self.state.ca_sha256.is_some(),
             Role::Agent => self.is_up(),
         }
+    }
+
+    /// In its data dir, or in the one that it is about to get, as on a reinstalled server whose data disk was kept.
+    pub fn has_datastore(&self) -> bool {
+        self.state.has_datastore == Some(true) || self.config.is_some_and(|config| config.has_datastore == Some(true))
     }
 
     pub fn is_up(&self) -> bool {

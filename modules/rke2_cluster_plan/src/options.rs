@@ -70,7 +70,10 @@ pub struct State {
     pub node_name: Option<String>,
     pub addresses: Option<Vec<IpAddr>>,
     pub server: Option<String>,
+    pub server_pinned: bool,
     pub has_datastore: Option<bool>,
+    pub datastore_reset: Option<bool>,
+    pub registered: Option<bool>,
     pub ca_sha256: Option<String>,
     pub token_files: Option<BTreeMap<Role, PathBuf>>,
     pub shared_settings: Option<BTreeMap<String, String>>,
@@ -85,6 +88,7 @@ pub struct PendingConfig {
     pub files: Vec<PathBuf>,
     pub restart_reasons: Vec<Reason>,
     pub node_name: Option<String>,
+    pub has_datastore: Option<bool>,
     pub node_ips: Option<Vec<String>>,
     pub shared_settings: Option<BTreeMap<String, String>>,
 }

@@ -11,6 +11,8 @@ use crate::steps::some_of;
 
 const CHECKS: &[fn(&Fleet) -> Vec<Finding>] = &[
     split,
+    unfinished_restore,
+    remaining_agents,
     unknown_nodes,
     nothing_to_join,
     role_changes,
@@ -55,6 +57,19 @@ fn split(fleet: &Fleet) -> Vec<Finding> {
     Vec::from_iter((by_ca.len() > 1).then(|| with_groups(finding, &by_ca)))
 }
 
+fn unfinished_restore(fleet: &Fleet) -> Vec<Finding> {
+    let describe = |node: &Node| if node.state.datastore_reset == Some(true) { "reset" } else { "old data" };
+    let by_data = group(fleet.of(Role::Server), |node| node.has_datastore().then(|| describe(node)));
+    let finding = faults::CLUSTER_RESTORE_UNFINISHED.error("a restore has not reached every server");
+    Vec::from_iter((by_data.len() > 1).then(|| with_groups(finding, &by_data)))
+}
+
+fn remaining_agents(fleet: &Fleet) -> Vec<Finding> {
+    let Some(founder) = fleet.founder() else { return Vec::new() };
+    let accepted = group(fleet.of(Role::Agent), |node| (node.state.registered == Some(true)).then_some("has joined"));
+    if_any(faults::CLUSTER_AGENTS_REMAIN.error(format!("{} would found a second cluster", founder.name)), &accepted)
+}
+
 fn unknown_nodes(fleet: &Fleet) -> Vec<Finding> {
     let (servers, fault) = (fleet.unknown_servers(), faults::CLUSTER_UNKNOWN_SERVER);
     let agents: Vec<_> = fleet.unknown.iter().filter(|node| node.role == Role::Agent).map(|it| &*it.name).collect();
@@ -91,7 +106,7 @@ fn nothing_to_join(fleet: &Fleet) -> Vec<Finding> {
 
 fn role_changes(fleet: &Fleet) -> Vec<Finding> {
     let other_role = |node: &Node| {
-        let has_datastore = node.state.has_datastore == Some(true);
+        let has_datastore = node.has_datastore();
         let present = if has_datastore { Some(Role::Server) } else { node.state.configured_role };
         let in_use = has_datastore || node.state.running_version.is_some();
         present.filter(|role| *role != node.role && in_use).map(|role| format!("is {role}, listed as {}", node.role))

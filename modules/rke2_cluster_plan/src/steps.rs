@@ -20,14 +20,18 @@ pub fn order(fleet: &Fleet) -> Results {
     // Going back, the agents lead, so that none is ever ahead of a server.
     let is_downgrade = fleet.members().any(|node| node.final_version() < node.version());
     let stale_servers = planner.recover_servers();
+    let stale_agents: Vec<_> = fleet.managed(Role::Agent).filter(|node| planner.must_restart(node)).collect();
+    if !stale_servers.is_empty() || !stale_agents.is_empty() {
+        planner.see_ready(Role::Server);
+    }
     if is_downgrade {
-        planner.restart_agents();
+        planner.restart_agents(&stale_agents);
     }
     planner.restart_servers(&stale_servers);
     planner.join_servers();
     planner.join_agents();
     if !is_downgrade {
-        planner.restart_agents();
+        planner.restart_agents(&stale_agents);
     }
     planner.configure_the_rest();
 
@@ -72,12 +76,16 @@ impl<'a> Planner<'a> {
         let fleet = self.fleet;
         let up = fleet.members().filter(|node| node.is_up()).count();
         let has_majority = up * 2 > fleet.members().count() + fleet.unknown_servers().len();
-        // A stopped server keeps its files for now, so that a bad change cannot reach all of them at once.
-        // One that is stuck gets the new ones, which may be its cure.
-        let takes_files = |node: &Node| has_majority || node.is_running();
+        // Servers that start together keep their files for now, so that a bad change cannot reach all of them at
+        // once. One that is stuck gets the new ones, which may be its cure, and so does one that needs them to find
+        // its data.
+        let is_stuck = |node: &&Node| node.managed && !node.is_up() && node.is_running();
+        let to_cure = fleet.members().filter(is_stuck).find(|node| !node.stale_inputs().is_empty()).map(|it| it.name);
+        let takes_files =
+            |node: &Node| has_majority || to_cure == Some(node.name) || node.state.has_datastore == Some(false);
 
         let start = |node: &'a Node<'a>| {
-            let is_stuck_on_old_files = node.is_running() && !node.stale_inputs().is_empty();
+            let is_stuck_on_old_files = takes_files(node) && node.is_running() && !node.stale_inputs().is_empty();
             let work = Work {
                 install: !node.can_start(),
                 configure: takes_files(node) && self.needs_files(node),
@@ -103,17 +111,18 @@ impl<'a> Planner<'a> {
         fleet.members().filter(|node| node.managed).filter(is_stale).collect()
     }
 
-    fn restart_servers(&mut self, stale: &[&Node]) {
-        let fleet = self.fleet;
-        if stale.is_empty() {
-            return;
-        }
-        // An earlier run may have stopped at a server that is up but not Ready. Its change must go no further.
-        let stale_names: BTreeSet<_> = stale.iter().map(|node| node.name).collect();
-        let done = fleet.members().filter(|node| node.managed && node.is_up() && !stale_names.contains(node.name));
-        let idle = |node| Work { install: false, configure: false, ..self.work(node) };
-        self.push(Action::Wait, done.map(|node| (node, idle(node))).collect::<Vec<_>>());
+    /// An earlier run may have stopped at a node that is up but not Ready. Its change must go no further.
+    fn see_ready(&mut self, role: Role) {
+        let is_done = |node: &&Node| node.is_up() && node.has_joined() && !self.must_restart(node);
+        let idle = |node| (node, Work { install: false, configure: false, ..self.work(node) });
+        self.push(Action::Wait, self.fleet.managed(role).filter(is_done).map(idle).collect::<Vec<_>>());
+    }
 
+    fn must_restart(&self, node: &Node) -> bool {
+        node.is_up() && !self.restart(node).reasons.is_empty()
+    }
+
+    fn restart_servers(&mut self, stale: &[&Node]) {
         let snapshot_on = stale.iter().position(|node| node.changes_version());
         for (index, node) in stale.iter().enumerate() {
             let work = Work { snapshot: snapshot_on == Some(index), ..self.restart(node) };
@@ -121,10 +130,11 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn restart_agents(&mut self) {
-        let fleet = self.fleet;
-        let stale = fleet.managed(Role::Agent).filter(|node| node.is_up() && !self.restart(node).reasons.is_empty());
-        for batch in stale.collect::<Vec<_>>().chunks(fleet.options.agent_batch_size.get()) {
+    fn restart_agents(&mut self, stale: &[&Node]) {
+        if !stale.is_empty() {
+            self.see_ready(Role::Agent);
+        }
+        for batch in stale.chunks(self.fleet.options.agent_batch_size.get()) {
             self.push(Action::Restart, batch.iter().map(|node| (*node, self.restart(node))).collect::<Vec<_>>());
         }
     }
@@ -187,6 +197,7 @@ impl<'a> Planner<'a> {
         let peer = self.anchor.into_iter().chain(self.fleet.of(Role::Server)).find(|peer| peer.name != node.name);
         let present = node.state.server.clone().filter(|_| node.has_joined());
         match (node.role, peer) {
+            _ if node.state.server_pinned => node.state.server.clone(),
             (Role::Server, None) => present,
             _ => node.join_url.clone().or(present).or(peer.map(Node::supervisor_url)),
         }

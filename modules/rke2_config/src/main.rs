@@ -55,7 +55,7 @@ impl Module for Config {
         run.hide(next.secrets());
         wanted::check_paths(&wanted.targets(node.distribution, &next), &next)?;
 
-        let mut results = identity(&next);
+        let mut results = identity(&node.root, &next);
         let changes = changes(&node, &wanted, &next).map_err(|error| Failure::from(error).with_results(&results))?;
         results.changed_keys = changes.iter().flat_map(Change::changed_keys).collect();
         results.files = changes.iter().map(|change| change.path.clone()).collect();
@@ -75,7 +75,7 @@ impl Module for Config {
 }
 
 /// What the node will be, for the cluster's planner.
-fn identity(next: &Settings) -> Results {
+fn identity(root: &Root, next: &Settings) -> Results {
     if !next.is_complete() {
         return Results::default();
     }
@@ -83,6 +83,7 @@ fn identity(next: &Settings) -> Results {
         node_name: next.node_name.clone(),
         node_ips: Some(next.config.node_ips().iter().map(ToString::to_string).collect()),
         data_dir: Some(next.data_dir.0.clone()),
+        has_datastore: root.is_dir(next.data_dir.etcd_wal()).ok(),
         shared_settings: (next.role == Role::Server).then(|| next.config.shared_settings()),
         ..Results::default()
     }

@@ -74,6 +74,8 @@ pub struct Results {
     pub node_ips: Option<Vec<String>>,
     /// The data dir after the write; null if it cannot be told.
     pub data_dir: Option<PathBuf>,
+    /// Whether that data dir holds etcd data; null if it cannot be told.
+    pub has_datastore: Option<bool>,
     /// The settings that all servers must share, with defaults filled in; null on an agent.
     pub shared_settings: Option<BTreeMap<String, String>>,
 }

@@ -6,6 +6,7 @@ use host::installation::Installation;
 use host::node::Node;
 use host::process::Running;
 use host::systemd::Systemd;
+use rke2::config::Origin;
 use rke2::restart::Reason;
 use rke2::{Arch, Role, Version, faults, token};
 
@@ -63,13 +64,23 @@ pub fn state(node: &Node, options: &Options, configured_role: Option<Role>) -> R
         arch: Arch::NATIVE,
         addresses: node.addresses(),
         server: settings.config.string("server").map(str::to_owned),
+        server_pinned: is_pinned(node, "server"),
         has_datastore: node.has_any_datastore(),
+        datastore_reset: node.root.exists(node.data_dir().reset_flag()).ok(),
         registered: node.root.exists(node.data_dir().join("agent/client-kubelet.crt")).ok(),
         ca_sha256: ca.map(|pem| token::ca_hash(&pem)),
         token_files: is_server.then(|| Role::ALL.map(|joiner| (joiner, node.data_dir().token(joiner))).into()),
         shared_settings: (is_server && settings.is_complete()).then(|| settings.config.shared_settings()),
         findings: finding::review(findings, &[]),
     }
+}
+
+fn is_pinned(node: &Node, key: &str) -> bool {
+    node.settings.config.items(key).last().is_some_and(|item| match &item.origin {
+        Origin::File(path, _) => Some(path) != node.settings.config_sources.first(),
+        Origin::CommandLine => true,
+        Origin::Variable(_) => false,
+    })
 }
 
 fn known<T>(read: host::Result<T>, findings: &mut Vec<Finding>) -> Option<T> {

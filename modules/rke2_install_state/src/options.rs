@@ -67,8 +67,12 @@ pub struct Results {
     pub addresses: Option<Vec<IpAddr>>,
     /// The URL that the node is configured to join at.
     pub server: Option<String>,
+    /// Whether a drop-in or the unit's command line sets that URL, so that config.yaml cannot change it.
+    pub server_pinned: bool,
     /// Whether the node holds etcd data, or K3s' SQLite file.
     pub has_datastore: Option<bool>,
+    /// Whether that data was restored or reset, and RKE2 has not started since.
+    pub datastore_reset: Option<bool>,
     /// Whether a cluster has accepted the node, which shows in a certificate for its kubelet.
     pub registered: Option<bool>,
     /// The hash of the cluster's CA, as a full token spells it.

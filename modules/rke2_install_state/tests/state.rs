@@ -121,3 +121,14 @@ fn neither_leftovers_nor_k3s_beside_rke2_make_a_k3s_node() {
     both.write_program("/opt/rke2/bin/rke2", binary(VERSION));
     assert_eq!(state(&both, json!({}))["distribution"], "rke2");
 }
+
+#[test]
+fn tells_what_the_planner_cannot_override() {
+    let node = Node::default();
+    let facts = || ["server_pinned", "datastore_reset"].map(|key| state(&node, json!({}))[key].clone());
+    node.write("/etc/rancher/rke2/config.yaml", "server: https://a:9345\n");
+    assert_eq!(facts(), [false; 2]);
+    node.write("/etc/rancher/rke2/config.yaml.d/join.yaml", "server: https://b:9345\n")
+        .write("/var/lib/rancher/rke2/server/db/reset-flag", "");
+    assert_eq!(facts(), [true; 2]);
+}

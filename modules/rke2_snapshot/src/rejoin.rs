@@ -12,11 +12,10 @@ use rke2::faults;
 use crate::halt::halt;
 use crate::options::{Options, Results};
 use crate::record::{self, Record};
-use crate::restore::RESET_FLAG;
 
 /// Each is renamed where it is, so `server/db` may be a disk of its own, and the snapshots in it stay. The datastore
 /// goes last: until then a start cannot found a new cluster.
-const OLD_STATE: [&str; 4] = ["server/tls", "server/cred", RESET_FLAG, "server/db/etcd"];
+const OLD_STATE: [&str; 4] = ["server/tls", "server/cred", rke2::DataDir::RESET_FLAG, "server/db/etcd"];
 
 pub fn plan<'a>(node: Node, options: Options) -> Result<Plan<'a, Results>, Failure> {
     let id = options.restore_id.as_deref().map(|id| id.trim().to_lowercase()).filter(|id| record::is_id(id));

@@ -18,8 +18,6 @@ use crate::record::{self, Record};
 use crate::source::{Found, Source};
 
 const SUCCESS: &str = "cluster membership has been reset";
-/// RKE2 leaves this file after a reset, until its next start.
-pub const RESET_FLAG: &str = "server/db/reset-flag";
 /// etcd sets two log files of 64 MB aside.
 const WAL_SIZE: u64 = 128_000_000;
 
@@ -105,7 +103,7 @@ fn space_finding(node: &Node, found: &Found) -> Option<Finding> {
 
 fn apply(node: &Node, reset: &mut Command, limit: Duration, lock: &Lock) -> Result<(), Finding> {
     halt(node, lock)?;
-    let flag = node.data_dir().join(RESET_FLAG);
+    let flag = node.data_dir().reset_flag();
     remove_file(&node.root, &flag, lock)?;
     let failure = match command::run(reset, limit) {
         Ok(output) if output.stderr.contains(SUCCESS) => return Ok(()),

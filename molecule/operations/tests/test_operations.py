@@ -186,6 +186,8 @@ def test_an_object_from_before_a_snapshot_is_back_after_a_restore_on_fresh_nodes
     eventually(lambda: lab.ready_nodes() == dict.fromkeys(NODES, V1_34))
 
     lab.kubectl("create configmap after-the-restore")
+    # A server that joined later has no record of the restore.
+    lab.sh("server-2", "rm /var/lib/rancher/rke2/server/drover-restore.json")
     assert lab.play("restore", rke2_restore_confirm=True, **restore).changed_hosts == set()
     assert lab.kubectl("get configmap after-the-restore -o name")
 

@@ -44,7 +44,8 @@
       ansible.builtin.set_fact:
         __rke2_tokens: >-
           {{ __rke2_read_tokens.results | selectattr('content', 'defined') | map(attribute='content') | map('b64decode')
-             | map('trim') | list or [lookup('ansible.builtin.password', '/dev/null', length=64, chars=['hexdigits'])] }}
+             | map('trim') | list if __rke2_plan.founder is none
+             else [lookup('ansible.builtin.password', '/dev/null', length=64, chars=['hexdigits'])] }}
       run_once: true
       no_log: true
 

@@ -1,6 +1,8 @@
 ---
 - name: Read the node
-  ansible.builtin.import_tasks: read.yml
+  rke2_install_state:
+    role: "{{ rke2_type }}"
+  register: __rke2_state
 
 # Not run_once, under which an unreachable server would end the play even though it is ignored.
 - name: Read the servers that are not in this play
@@ -15,10 +17,16 @@
 - name: Plan and act, stopping all hosts at the first failure
   any_errors_fatal: true
   block:
-    - name: Refuse the variables that would have no effect
+    - name: Refuse the variables that would have no effect, and a server that the others cannot see
       ansible.builtin.fail:
-        msg: "{{ __rke2_translated.refusals | join(' ') }}"
-      when: __rke2_translated.refusals | length > 0
+        msg: "{{ __rke2_translated.refusals | join(' ') or __rke2_unlisted }}"
+      vars:
+        __rke2_unlisted: >-
+          Put {{ inventory_hostname }} and every other server into the group {{ rke2_servers_group_name }}. A run that
+          leaves one out could not find it, and might found a second cluster.
+      when: >-
+        __rke2_translated.refusals | length > 0 or
+        (__rke2_is_server and rke2_servers_group_name not in group_names and inventory_hostname not in __rke2_servers)
 
     - name: Set up the fixed address
       ansible.builtin.include_role:
@@ -87,4 +95,5 @@
         server: https://{{ '[%s]' % __rke2_api_host if ':' in __rke2_api_host else __rke2_api_host }}:6443
       delegate_to: "{{ __rke2_plan.anchor }}"
       run_once: true
+      no_log: true
       when: rke2_download_kubeconf | bool and not (ansible_check_mode and __rke2_plan.founder)

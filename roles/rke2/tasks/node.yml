@@ -3,7 +3,7 @@
   when: __rke2_action == 'restart' and not ansible_check_mode
   block:
     - name: Wait until the cluster can spare this server
-      rke2_cluster_health:
+      rke2_cluster_health: &spare
         require: spare
         timeout: "{{ rke2_quorum_timeout }}"
         ignore: "{{ rke2_ignore }}"
@@ -23,6 +23,10 @@
         ignore: "{{ rke2_ignore }}"
       delegate_to: "{{ __rke2_plan.anchor }}"
       when: rke2_drain_node_during_upgrade | bool
+
+    - name: Look at the quorum again, as a drain can take minutes
+      rke2_cluster_health: *spare
+      when: __rke2_is_server and rke2_drain_node_during_upgrade | bool
 
 - name: Remove what a reinstalled node left in the cluster
   rke2_node:
@@ -44,7 +48,7 @@
   ansible.builtin.import_tasks: config.yml
   vars:
     __rke2_server: "{{ __rke2_work.server }}"
-    __rke2_needs_token: "{{ __rke2_action in ['found', 'join'] and not __rke2_has_token }}"
+    __rke2_needs_token: "{{ __rke2_action in ['found', 'join'] and not __rke2_has_token and __rke2_tokens | length > 0 }}"
   when: __rke2_work.configure
 
 - name: Check the way to the cluster

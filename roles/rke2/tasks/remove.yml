@@ -1,6 +1,8 @@
 ---
 - name: Read the node
-  ansible.builtin.import_tasks: read.yml
+  rke2_install_state:
+    role: "{{ rke2_type }}"
+  register: __rke2_state
 
 - name: Remove one node, stopping at the first failure
   any_errors_fatal: true

@@ -1,6 +1,8 @@
 ---
 - name: Read the node
-  ansible.builtin.import_tasks: read.yml
+  rke2_install_state:
+    role: "{{ rke2_type }}"
+  register: __rke2_state
 
 - name: Restore, stopping all hosts at the first failure
   any_errors_fatal: true
@@ -61,7 +63,10 @@
         state: rejoining
         restore_id: "{{ hostvars[__rke2_restorer].__rke2_restore.restore_id }}"
         confirm: true
-      when: __rke2_is_server and not __rke2_is_restorer
+      when:
+        - __rke2_is_server and not __rke2_is_restorer
+        # Once the restored server has started, the others hold the restored cluster's data, and must keep it.
+        - hostvars[__rke2_restorer].__rke2_restore is changed or hostvars[__rke2_restorer].__rke2_state.datastore_reset
 
 - name: Start the restored server, and join the others to it
   ansible.builtin.include_tasks: main.yml

@@ -1,6 +1,8 @@
 ---
 - name: Read the node
-  ansible.builtin.import_tasks: read.yml
+  rke2_install_state:
+    role: "{{ rke2_type }}"
+  register: __rke2_state
 
 - name: Save a snapshot on one server  # noqa: run-once[task]
   rke2_snapshot:

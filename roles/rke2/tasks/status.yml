@@ -1,6 +1,8 @@
 ---
 - name: Read the node
-  ansible.builtin.import_tasks: read.yml
+  rke2_install_state:
+    role: "{{ rke2_type }}"
+  register: __rke2_state
 
 - name: Ask about the cluster and the certificates
   rke2_cluster_health:

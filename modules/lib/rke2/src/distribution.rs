@@ -236,6 +236,8 @@ impl Distribution {
 pub struct DataDir(pub PathBuf);
 
 impl DataDir {
+    pub const RESET_FLAG: &str = "server/db/reset-flag";
+
     pub fn join(&self, path: impl AsRef<Path>) -> PathBuf {
         self.0.join(path)
     }
@@ -243,6 +245,11 @@ impl DataDir {
     /// A server has a datastore exactly when this is a directory.
     pub fn etcd_wal(&self) -> PathBuf {
         self.join("server/db/etcd/member/wal")
+    }
+
+    /// Left by a restore or a reset, and removed by the next start.
+    pub fn reset_flag(&self) -> PathBuf {
+        self.join(Self::RESET_FLAG)
     }
 
     pub fn etcd_config(&self) -> PathBuf {

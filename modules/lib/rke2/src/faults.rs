@@ -261,7 +261,7 @@ faults! {
         "Upgrade one minor at a time, and the servers before the agents.";
     CLUSTER_UNKNOWN_SERVER = "cluster.unknown_server",
         "A server's state is unknown, so founding might make a second cluster.",
-        "Make every server reachable, and run again.";
+        "Make every server reachable and its config readable, and run again.";
     CLUSTER_UNKNOWN_AGENT = "cluster.unknown_agent",
         "An agent's state is unknown, so the run leaves it out.",
         "Make the agent reachable, and run again.";
@@ -271,6 +271,12 @@ faults! {
     CLUSTER_DOWNTIME = "cluster.downtime",
         "With fewer than three servers, etcd loses its quorum whenever one restarts.",
         "Choose a quiet moment; running pods are not affected. Three servers restart with no downtime.";
+    CLUSTER_AGENTS_REMAIN = "cluster.agents_remain",
+        "No server has a datastore, yet agents belong to a cluster, which founding another would abandon.",
+        "Add the missing servers to the inventory, or restore a snapshot. To start over, uninstall the agents.";
+    CLUSTER_RESTORE_UNFINISHED = "cluster.restore_unfinished",
+        "One server was restored or reset while others still hold the old data: they would run as two clusters.",
+        "Run the restore again. After a reset by hand, move server/db/etcd aside on the other servers.";
     CLUSTER_SPLIT = "cluster.split",
         "The servers hold different cluster CAs: they are not one cluster.",
         "Decide which cluster to keep, uninstall the other's servers, and join them afresh.";

@@ -203,3 +203,45 @@ fn a_shared_second_address_is_no_duplicate() {
     };
     assert_eq!(ids(&plan(&["s1", "s2"].map(floating), to(OLD))), [""; 0]);
 }
+
+#[test]
+fn nothing_is_founded_against_signs_of_a_cluster() {
+    let joined_agent = with(up("a1", OLD), json!({"state": {"registered": true}}));
+    assert_refused(&[empty("s1"), joined_agent], to(OLD), "cluster.agents_remain");
+
+    let lost_its_config = with(up("s1", OLD), json!({"state": {"has_datastore": false, "ca_sha256": null}}));
+    assert_refused(&[lost_its_config], to(OLD), "cluster.unknown_server");
+
+    let kept_its_disk = with(reconfigured(empty("s2")), json!({"config": {"has_datastore": true}}));
+    let results = plan(&[empty("s1"), kept_its_disk], to(OLD));
+    let work = &results.steps[0].work["s2"];
+    assert_eq!((&results.founder, work.install, work.configure), (&None, true, true));
+}
+
+#[test]
+fn a_restored_server_never_starts_beside_the_old_data() {
+    let restored = with(stopped("s1", OLD), json!({"state": {"datastore_reset": true}}));
+    assert_refused(&[restored.clone(), stopped("s2", OLD)], to(OLD), "cluster.restore_unfinished");
+    assert_eq!(plan(&[restored, empty("s2")], to(OLD)).summary[0], "start server s1 (stopped)");
+}
+
+#[test]
+fn after_a_power_cut_a_new_config_reaches_one_server_first() {
+    let results = plan(&["s1", "s2", "s3"].map(|name| reconfigured(stuck(up(name, OLD)))), to(OLD));
+    let changed: Vec<_> = results.steps[0].work.values().map(|work| work.configure).collect();
+    assert_eq!(changed, [true, false, false]);
+    assert_eq!(results.summary[1..], ["restart server s2 (config changed)", "restart server s3 (config changed)"]);
+}
+
+#[test]
+fn a_change_that_broke_one_agent_does_not_reach_the_next() {
+    let results = plan(&[up("s1", OLD), up("a1", OLD), reconfigured(up("a2", OLD))], to(OLD));
+    let checks = ["see server s1 Ready before any restart", "see agent a1 Ready before any restart"];
+    assert_eq!(results.summary, [checks[0], checks[1], "restart agent a2 (config changed)"]);
+}
+
+#[test]
+fn a_join_address_in_a_drop_in_causes_no_restart() {
+    let pinned = with(up("a1", OLD), json!({"state": {"server_pinned": true}}));
+    assert_eq!(plan(&[up("s1", OLD), pinned], json!({"join_address": "lb"})).summary, [""; 0]);
+}
