@@ -168,6 +168,11 @@ RETURN:
         description: []
         type: str
         returned: when it applies
+  join_urls:
+    description:
+      - The C(server) URL of each node that the play may change, at its next start; null for none.
+    type: dict
+    returned: success
   has_cni:
     description:
       - False if the servers have C(cni) set to C(none), so that no node is Ready until a CNI is added.

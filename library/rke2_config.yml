@@ -33,7 +33,8 @@ DOCUMENTATION:
       description:
         - >-
           Keys that keep their present value in config.yaml when O(config) does not name them. Their absence is no
-          finding, so that a caller can check a config before it knows C(server) and C(token).
+          finding, so that a caller can check a config before it knows C(server) and C(token). A list that is named with
+          a plus, as in C(tls-san+), keeps its items and gains those in O(config).
       type: list
       elements: str
       default: []
@@ -54,6 +55,28 @@ DOCUMENTATION:
           removes the file. Other files in the folder stay. An agent gets none.
       type: dict
       default: {}
+    files:
+      description:
+        - >-
+          Further files, such as static pods or the kubelet's config. Of these, only the file that C(kubelet-arg) names
+          as C(config) is a reason to restart.
+      type: list
+      elements: dict
+      suboptions:
+        path:
+          description:
+            - An absolute path, or one below the data dir.
+          type: str
+          required: true
+        content:
+          description:
+            - The file's text. Without it, the file is removed.
+          type: str
+        create_only:
+          description:
+            - Leave the file as it is if it exists.
+          type: bool
+          default: false
     version:
       description:
         - The release that the checks assume. By default it is the installed one, or else a current one.
@@ -175,6 +198,11 @@ RETURN:
     description:
       - The data dir after the write; null if it cannot be told.
     type: str
+    returned: success, but may be null
+  has_datastore:
+    description:
+      - Whether that data dir holds etcd data; null if it cannot be told.
+    type: bool
     returned: success, but may be null
   shared_settings:
     description:

@@ -33,6 +33,13 @@ DOCUMENTATION:
       choices:
         - server
         - agent
+    distribution:
+      description:
+        - What to take the node for. By default C(k3s) if it has K3s and no RKE2, and else C(rke2).
+      type: str
+      choices:
+        - rke2
+        - k3s
     ignore:
       description:
         - Ids of findings to leave out.

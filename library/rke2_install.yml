@@ -22,6 +22,16 @@ DOCUMENTATION:
       description:
         - The release that O(src) must hold, such as C(v1.33.4+rke2r1). By default, whichever it holds.
       type: str
+    method:
+      description:
+        - >-
+          With V(rpm) the package manager installs RKE2 itself, and only the images are staged, if O(src) exists and has
+          any. That needs O(version). A node that was installed by the other method is refused.
+      type: str
+      choices:
+        - tar
+        - rpm
+      default: tar
     prefix:
       description:
         - >-

@@ -48,7 +48,7 @@ RETURN:
     returned: success, but may be null
   distribution:
     description:
-      - C(rke2), or null if there is no binary.
+      - C(rke2) or C(k3s), or null if there is no binary.
     type: str
     returned: success, but may be null
   binary:
@@ -93,7 +93,9 @@ RETURN:
     returned: success, but may be null
   action:
     description:
-      - C(install), C(upgrade), C(downgrade) or C(none). A damaged binary means C(install).
+      - >-
+        C(install), C(upgrade), C(downgrade) or C(none). A damaged binary means C(install), and so does a O(version) of
+        the other distribution.
     type: str
     choices:
       - install
@@ -213,9 +215,24 @@ RETURN:
       - The URL that the node is configured to join at.
     type: str
     returned: success, but may be null
+  server_pinned:
+    description:
+      - Whether a drop-in or the unit's command line sets that URL, so that config.yaml cannot change it.
+    type: bool
+    returned: success
   has_datastore:
     description:
-      - Whether the node holds etcd data.
+      - Whether the node holds etcd data, or K3s' SQLite file.
+    type: bool
+    returned: success, but may be null
+  datastore_reset:
+    description:
+      - Whether that data was restored or reset, and RKE2 has not started since.
+    type: bool
+    returned: success, but may be null
+  registered:
+    description:
+      - Whether a cluster has accepted the node, which shows in a certificate for its kubelet.
     type: bool
     returned: success, but may be null
   ca_sha256:

@@ -21,6 +21,15 @@ DOCUMENTATION:
       choices:
         - server
         - agent
+    distribution:
+      description:
+        - >-
+          What to take the node for. By default C(k3s) if O(config_path) is under /etc/rancher/k3s, O(version) is a K3s
+          release, or the node has K3s and no RKE2; and else C(rke2).
+      type: str
+      choices:
+        - rke2
+        - k3s
     checks:
       description:
         - What to check. Only V(join) uses the network, and only if the config has C(server).
@@ -128,6 +137,14 @@ RETURN:
     choices:
       - server
       - agent
+    returned: success
+  distribution:
+    description:
+      - The distribution that was checked for.
+    type: str
+    choices:
+      - rke2
+      - k3s
     returned: success
   checks:
     description:

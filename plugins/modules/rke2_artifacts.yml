@@ -1,0 +1,1 @@
+../../library/rke2_artifacts.yml
