@@ -17,11 +17,13 @@ def main() -> None:
     options = parser.parse_args()
 
     parts: dict[str, Callable[[], Iterator[Figure]]] = {
-        "role": lambda: plays.against_the_peer(options.peer_role),
+        "role": lambda: plays.against_the_peer(options.peer_role, options.install_sh),
         "installer": lambda: installer.measure(options.install_sh),
         "fleet": plays.on_a_large_fleet,
         "planner": planner.measure,
     }
+    if options.peer_role and not options.install_sh:
+        parser.error("the peer role needs install.sh too")
     if unknown := set(options.only) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     figures = [figure for name in options.only or parts for figure in parts[name]()]

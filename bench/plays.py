@@ -13,8 +13,6 @@ VARIABLES = {
     "rke2_version": lab.VERSION,
     "rke2_token": "a-secret-for-the-lab",
     "rke2_api_ip": "{{ lab_balancer }}",
-    "rke2_ha_mode": True,
-    "rke2_ha_mode_keepalived": False,
     "rke2_airgap_mode": True,
     "rke2_airgap_implementation": "exists",
     "rke2_artifact_path": "/rke2/artifact",
@@ -32,12 +30,16 @@ def first_and_idle_run(play: dict[str, object], idle_runs: int) -> tuple[float, 
     return seconds(lambda: lab.play(play)), seconds(lambda: lab.play(play), idle_runs)
 
 
-def against_the_peer(peer_role: Path | None) -> Iterator[Figure]:
+def against_the_peer(peer_role: Path | None, install_sh: Path | None) -> Iterator[Figure]:
     if peer_role:
         baseline, peer = "lablabs.rke2", OURS | {"gather_facts": True, "roles": [str(peer_role.resolve())]}
     else:
         baseline, peer = "our role with no cache", OURS | {"vars": VARIABLES | {"drover_cache": False}}
     with lab.empty(3, 2):
+        if install_sh:
+            # Where the peer expects it in an air gap.
+            for node in ("server-1", "server-2", "server-3", "agent-1", "agent-2"):
+                lab.sh(node, "install -m 700 /dev/stdin /var/tmp/rke2.sh", install_sh.read_bytes())
         their_first, their_idle = first_and_idle_run(peer, 1)
     with lab.empty(3, 2):
         first, idle = first_and_idle_run(OURS, 5)

@@ -16,6 +16,7 @@ run() {
     fi
 }
 export -f run
+export COLUMNS=200 NO_COLOR=1
 
 mkdir -p .lab
 molecule/lab/lab build

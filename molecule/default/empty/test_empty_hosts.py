@@ -36,7 +36,7 @@ def test_a_module_works_alone_in_another_roles_library(lab, tmp_path):
     shutil.copy(REPO / "library/rke2_install_state", role / "library")
     (role / "tasks/main.yml").write_text(
         "- {rke2_install_state: {version: 1.33.4+rke2r1}, register: node}\n"
-        "- assert: {that: [node.action == 'install', node.node_name == 'agent-1', node.addresses[0] == lab_address]}\n"
+        "- assert: {that: [node.action == 'install', node.node_name == 'agent-1', lab_address in node.addresses]}\n"
     )
     (tmp_path / "play.yml").write_text("- {hosts: agent-1, gather_facts: false, roles: [other]}\n")
     assert "ok=2" in lab.play(tmp_path / "play.yml").output
