@@ -69,7 +69,8 @@ def test_an_rpm_over_a_tarball_is_refused(lab):
 
 def test_the_address_leaves_a_stopped_holder_and_an_agent_still_joins(lab):
     lab.sh("server-1", "systemctl stop rke2-server")
-    eventually(lambda: holders(lab) == ["server-2"])
+    # The address is never taken back, so whichever peer notices first keeps it, whatever its priority.
+    eventually(lambda: holders(lab) in (["server-2"], ["server-3"]))
     lab.play("site", "--limit", "agent-1")
     assert lab.ready_nodes("server-2")["agent-1"] == V1_33_4
     assert rpms(lab, "agent-1") == ["rke2-agent-1.33.4~rke2r1", "rke2-common-1.33.4~rke2r1", "rke2-selinux-0.1"]
@@ -110,8 +111,9 @@ def test_the_api_accepts_the_kube_vip_manifests_and_text_stays_text(lab):
 
 
 def test_the_address_survives_a_power_cut(lab):
+    (holder,) = holders(lab)
     lab.sh("server-1", "systemctl start rke2-server")
-    assert holders(lab) == ["server-2"]
-    lab.control("stop", "server-2")
-    assert len(eventually(lambda: holders(lab, ["server-1", "server-3"]))) == 1
+    assert holders(lab) == [holder]
+    lab.control("stop", holder)
+    eventually(lambda: len(holders(lab, [server for server in SERVERS if server != holder])) == 1)
     eventually(lambda: lab.sh("agent-1", f"curl -skm2 https://{fixed_address(lab)}:9345/ping", check=False) == "pong")
